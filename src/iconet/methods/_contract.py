@@ -1,0 +1,63 @@
+"""What every method for the outcomes offers. Methods see arrays, with NaN for a gap, and never names."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from iconet._arrays import Bools, Floats
+from iconet._scale import Scale
+from iconet.methods._cause_model import CauseModel
+
+#: Told the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The people to fit."""
+
+    causes: Floats  # [person, cause]
+    outcomes: Floats  # [person, outcome]
+    cause_scales: list[Scale]
+    outcome_scales: list[Scale]
+    acts_on: Bools  # [cause, outcome]: whether the study lets the cause act on the outcome
+
+
+class Scenarios(NamedTuple):
+    """Equally likely hidden states behind each row of causes and outcomes."""
+
+    factor: Floats  # [row, scenario], standard normal across people
+    noise: Floats  # [row, outcome, scenario]
+    log_evidence: Floats  # [row]: log p(outcomes | causes), which weighs the ways to fill a person's gaps
+
+
+class Method(Protocol):
+    """A fitted mechanism. Causes come complete, and a row's result never depends on the other rows."""
+
+    @classmethod
+    def fit(cls, sample: Sample, cause_model: CauseModel, seed: int, progress: Progress) -> Self: ...
+
+    @property
+    def form(self) -> tuple[str, ...]:
+        """What the fitted mechanism consists of, in plain words."""
+
+    @property
+    def has_factor(self) -> bool:
+        """Whether the outcomes share a factor that can be told from their own noise."""
+
+    def predict(self, causes: Floats) -> Floats:
+        """Association: the mean outcomes of people with these causes, [row, outcome]."""
+
+    def abduce(self, causes: Floats, outcomes: Floats) -> Scenarios:
+        """Abduction: the hidden states that would give these outcomes."""
+
+    def outcomes(self, scenarios: Scenarios, causes: Floats) -> Floats:
+        """Prediction: the outcomes under each scenario with any causes, [row, outcome, scenario]."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Everything that the model file must hold. The names are part of its format."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self: ...

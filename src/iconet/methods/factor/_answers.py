@@ -1,0 +1,53 @@
+"""The fitted mechanism's compiled answers, computed in blocks of one size."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from iconet._arrays import Floats
+from iconet.methods._lattice import lattice
+from iconet.methods.factor import _mechanism
+from iconet.methods.factor._mechanism import Frame, Weights
+
+SCENARIOS = 64  # On a lattice. Four times as many leave the benchmark's errors the same to three digits.
+BLOCK = 256  # XLA's last digits depend on an array's size, so other rows would otherwise change a person's answer.
+
+
+def in_blocks(
+    function: Callable[..., tuple[Array, ...]], frame: Frame, weights: Weights, *tables: Floats
+) -> list[Floats]:
+    rows, spare = len(tables[0]), -len(tables[0]) % BLOCK
+    padded = [np.pad(table.astype(np.float32), [(0, spare)] + [(0, 0)] * (table.ndim - 1)) for table in tables]
+    parts = [function(frame, weights, *(a[at : at + BLOCK] for a in padded)) for at in range(0, rows, BLOCK)]
+    return [np.concatenate(part)[:rows] for part in zip(*parts, strict=True)]
+
+
+@jax.jit
+def abduce(frame: Frame, weights: Weights, causes: Array, scores: Array) -> tuple[Array, Array, Array]:
+    """The factor [row, scenario], the own noise [row, outcome, scenario] and the log evidence [row]."""
+    at, shares = _at(frame, weights, causes), jnp.asarray(lattice(SCENARIOS, 1 + scores.shape[1]), jnp.float32)
+    joint, factors = _mechanism.posterior(frame, weights, at, scores.T)
+    below = jnp.cumsum(jax.nn.softmax(joint, 0), 0)[:-1]
+    factor = jnp.take_along_axis(factors, (below < shares[:, :1, None]).sum(1), 0)
+    noise = _mechanism.own_noise(frame, weights, at, scores.T, factor, shares[:, 1:, None])
+    return factor.T, noise.T, jax.nn.logsumexp(joint, 0)
+
+
+@jax.jit
+def outcomes(frame: Frame, weights: Weights, causes: Array, factor: Array, noise: Array) -> tuple[Array]:
+    """[row, outcome, scenario]."""
+    return (_mechanism.outcomes(frame, weights, _at(frame, weights, causes), factor.T, noise.T).T,)
+
+
+@jax.jit
+def loadings(frame: Frame, weights: Weights, causes: Array) -> tuple[Array]:
+    """The correlation of each latent score with the factor, given the causes: [row, outcome]."""
+    at = _at(frame, weights, causes)
+    return ((at.coefficients[1] / jnp.sqrt((at.coefficients[1:] ** 2).sum(0) + at.spread**2)).T,)
+
+
+def _at(frame: Frame, weights: Weights, causes: Array) -> _mechanism.Rows:
+    return _mechanism.rows(frame, weights, _mechanism.sums(frame, weights, causes.T))

@@ -1,0 +1,77 @@
+"""A quadratic approximation to the log likelihood, from its gradient and Fisher's information."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from scipy.linalg import lapack
+
+from iconet._arrays import Floats, Ints
+from iconet.methods.factor._likelihood import BLOCK, Blocks, simulated_scores
+from iconet.methods.factor._mechanism import Frame, Weights
+from iconet.methods.factor._terms import Terms
+
+LEAST_BLOCKS = 8  # A small sample's outcomes are simulated several times over, to 4,096 rows.
+KEPT_BLOCKS = 32  # A large sample's scores are computed twice, and not all held in memory.
+
+
+class Quadratic(NamedTuple):
+    """Cross terms are known among the `shortlist` only, which holds every weight of the model."""
+
+    weights: Floats  # [weight]: where the approximation is taken
+    gradient: Floats  # [weight]
+    diagonal: Floats  # [weight]: of the information
+    shortlist: Ints
+    information: Floats  # [shortlist, shortlist]
+
+
+def approximate(
+    frame: Frame, weights: Weights, blocks: Blocks, gradient: Floats, terms: Terms, listed: Ints, extra: int, seed: int
+) -> Quadratic:
+    """Shortlists the weights `listed`, and the `extra` others whose groups have the steepest gradients."""
+    repeats, stored = -(-LEAST_BLOCKS // len(blocks.weight)), jax.device_put(weights)
+    mixing, passes = np.asarray(frame.basis.mixing).T, range(repeats * len(blocks.weight))
+
+    def scores(at: int) -> tuple[Floats, Floats]:
+        normal = np.random.default_rng([seed, at]).standard_normal((len(weights.terms) + 1, BLOCK), np.float32)
+        block = Blocks(*(part[at // repeats] for part in blocks))
+        raw, slopes = jax.device_get(simulated_scores(frame, stored, block, normal))
+        return mixing @ raw, slopes
+
+    kept = [scores(at) for at in passes[:KEPT_BLOCKS]]
+
+    # A weight's score is its feature times its head's. One that is no term has the constant feature.
+    heads = (weights.terms.size + weights.directions.size) // len(mixing)
+    others = len(gradient) - heads * len(mixing)
+    feature = np.r_[np.tile(np.arange(len(mixing)), heads), np.zeros(others, int)]
+    head = np.r_[np.repeat(np.arange(heads), len(mixing)), heads + np.arange(others)]
+    squares = np.zeros((heads + others, len(mixing)))
+    for at in passes if extra else []:
+        features, slopes = kept[at] if at < len(kept) else scores(at)
+        squares += slopes**2 @ features.T**2 / repeats
+    diagonal = squares[head, feature]
+
+    shortlist = np.r_[listed, _promising(terms, gradient, diagonal, listed, extra)]
+    information = np.zeros((len(shortlist), len(shortlist)))
+    for at in passes:
+        features, slopes = kept[at] if at < len(kept) else scores(at)
+        each = (features[feature[shortlist]] * slopes[head[shortlist]]).astype(float)
+        information += each @ each.T / repeats
+    diagonal[shortlist] = np.diag(information)
+    return Quadratic(weights.flat(), gradient, diagonal, shortlist, information)
+
+
+def covariance_root(variance: Floats, information: Floats) -> Floats:
+    """R, with RᵀR the posterior covariance of weights that have these positive prior variances."""
+    spread = np.sqrt(variance)
+    factor = np.linalg.cholesky(information * np.outer(spread, spread) + np.eye(len(spread)))
+    return lapack.dtrtri(factor, lower=True)[0] * spread
+
+
+def _promising(terms: Terms, gradient: Floats, diagonal: Floats, listed: Ints, most: int) -> Ints:
+    promise = np.full(len(gradient), -np.inf)
+    for family in terms.families:
+        squares, sizes = gradient[family.members] ** 2 / (diagonal[family.members] + 1), np.bincount(family.group)
+        promise[family.members] = ((np.bincount(family.group, squares) - sizes) / np.sqrt(sizes))[family.group]
+    promise[listed] = -np.inf
+    return np.argsort(-promise, kind="stable")[: min(most, np.count_nonzero(promise > -np.inf))]

@@ -1,0 +1,135 @@
+"""Fitting: descend, weigh the evidence for every term at the new weights, and repeat until the form has settled."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from iconet._arrays import Floats
+from iconet._errors import FitError
+from iconet.methods._contract import Progress
+from iconet.methods.factor import _evidence, _information
+from iconet.methods.factor._likelihood import Blocks, descend, with_room
+from iconet.methods.factor._mechanism import Frame, Weights
+from iconet.methods.factor._terms import Rung, Terms
+
+SEARCH_PEOPLE = 12_000  # The form is found on this many, and then weighed and fitted once more on everyone.
+OPTIONAL_WEIGHTS = 224  # Kept at most, beyond those that every model has.
+CANDIDATES = 96  # Weights outside the model that a round weighs exactly; the rest by their gradient alone.
+ROUNDS = 9  # Real surveys settle in 3 to 6.
+PASSES, FINAL_PASSES = 50, 12  # Of one descent. Only data without noise use them up.
+SETTLED = 3.0  # A round that gains less log likelihood than this ends the search.
+SETBACK = 50.0  # A round that loses this much has outrun its quadratic approximation, and is undone.
+LEAP = 0.1  # Log likelihood per person that new families may promise in one round.
+# An exact outcome's least noise falls by this factor each round, down to the last value. A floor that started there
+# would let one outcome capture the factor before the terms that explain it are in.
+ANNEALING, LAST_FLOOR = 0.25, 0.001
+
+
+class _State(NamedTuple):
+    flat: Floats  # [weight]
+    variance: Floats  # [weight]: of its prior; 0 for a weight that is not in the model
+    gradient: Floats  # [weight]
+    floor: Floats  # [outcome]
+    log_likelihood: float
+
+
+def climb(
+    frame: Frame, start: Weights, terms: Terms, blocks: Blocks, rng: np.random.Generator, progress: Progress
+) -> tuple[Frame, Weights, list[Rung]]:
+    """The frame with its final floor, the fitted weights, and the rungs that they use."""
+    variance, flat = terms.fixed.copy(), start.flat()
+    for family in terms.families:
+        variance[family.members] = np.where(flat[family.members] != 0, 0.5**2, 0 if family.optional else 0.1**2)
+    always = np.count_nonzero(terms.fixed) + sum(len(f.members) for f in terms.families if not f.optional)
+    most = int(max(always + OPTIONAL_WEIGHTS, np.count_nonzero(variance)))
+    fit = _Fit(jax.device_put(frame), start, terms, blocks, jax.device_put(with_room(blocks)), most, rng)
+
+    every = len(blocks.weight)
+    some = min(every, int(np.ceil(every * SEARCH_PEOPLE / blocks.weight.sum())))
+    share = 0.95 if some == every else 0.55
+    state = fit.round(_State(flat, variance, 0 * flat, frame.floor, 0.0), some, PASSES, reweigh=False)
+    for done in range(1, ROUNDS):
+        progress(share * (1 - 0.6**done))
+        before = fit.anneal(state)
+        state = fit.advance(before, some, PASSES)
+        noise = np.exp(state.flat[terms.spreads].clip(None, 0))
+        pressed = (noise < state.floor) & (state.floor > LAST_FLOOR) & fit.exact
+        noise_free = (noise + state.floor < 2 * LAST_FLOOR).all()
+        if noise_free or (done > 1 and not pressed.any() and state.log_likelihood - before.log_likelihood < SETTLED):
+            break
+    if some < every:
+        progress(share)
+        state = fit.advance(fit.round(state, every, FINAL_PASSES, reweigh=False), every, FINAL_PASSES)
+    used = {family.rung for family in terms.families if state.variance[family.members].any()}
+    return frame._replace(floor=state.floor), start.holding(state.flat), [rung for rung in Rung if rung in used]
+
+
+@dataclass(frozen=True)
+class _Fit:
+    frame: Frame
+    layout: Weights
+    terms: Terms
+    blocks: Blocks
+    stored: Blocks
+    most: int
+    rng: np.random.Generator
+
+    @property
+    def exact(self) -> np.ndarray:
+        return np.arange(len(self.frame.floor)) >= len(self.layout.link)
+
+    def anneal(self, state: _State) -> _State:
+        """Lower the floor and leave the noise's size as it is."""
+        floor = np.where(self.exact, np.maximum(state.floor * ANNEALING, LAST_FLOOR), state.floor)
+        flat, at = state.flat.copy(), self.terms.spreads
+        flat[at] = np.log(np.exp(flat[at].clip(-12, 4)) + state.floor - floor)
+        return state._replace(flat=flat, floor=floor)
+
+    def advance(self, state: _State, used: int, passes: int) -> _State:
+        """A round with new priors or, where they do harm, with the old."""
+        new = self.round(state, used, passes, reweigh=True)
+        sound = new.log_likelihood > state.log_likelihood - SETBACK
+        new = new if sound else self.round(state, used, passes, reweigh=False)
+        if not np.isfinite(new.log_likelihood):
+            raise FitError("The fit diverged. Look for extreme values in the causes and outcomes.")
+        return new
+
+    def round(self, state: _State, used: int, passes: int, reweigh: bool) -> _State:
+        """Update the priors if asked, and descend, on the first `used` blocks."""
+        frame = self.frame._replace(floor=state.floor.astype(np.float32))
+        blocks, inputs = Blocks(*(part[:used] for part in self.blocks)), self.terms.ridge_inputs
+        local = _information.approximate(
+            frame,
+            self.layout.holding(state.flat.astype(np.float32)),
+            blocks,
+            state.gradient,
+            self.terms,
+            np.union1d(np.flatnonzero(state.variance), inputs),
+            CANDIDATES * reweigh,
+            seed=int(self.rng.integers(2**32)),
+        )
+        if not np.isfinite(local.information).all():
+            return state._replace(log_likelihood=np.nan)
+        flat, variance = state.flat.copy(), state.variance.copy()
+        if reweigh:
+            variance = _evidence.reweigh(self.terms, variance, local, self.most, LEAP * blocks.weight.sum())
+        idle = variance[self.terms.ridge_uses].max(1) == 0
+        variance[inputs] = ~idle[:, None] * 2 / inputs.shape[1]
+
+        inside = variance[local.shortlist] > 0
+        kept, information = local.shortlist[inside], local.information[inside]
+        root = _information.covariance_root(variance[kept], information[:, inside])
+        # The weights that stay take over what those that leave were doing.
+        leaving = ~inside & ~np.isin(local.shortlist, inputs)
+        flat[kept] += root.T @ (root @ (information[:, leaving] @ flat[local.shortlist[leaving]]))
+        flat[variance == 0] = 0
+        # A ridge that is not in use tries a new direction each round.
+        flat[inputs[idle]] = self.rng.normal(0, np.sqrt(1.2 / inputs.shape[1]), inputs[idle].shape)
+
+        spare = (0, self.most + inputs.size - len(kept))
+        slots = np.pad(kept, spare), np.pad(root.T, spare), np.pad(1 / variance[kept], spare)
+        found = descend(frame, self.layout.holding(flat.astype(np.float32)), self.stored, used, *slots, passes)
+        flat, totals, gradient = (np.asarray(each, float) for each in found)
+        return _State(flat, variance, gradient, state.floor, totals.sum() if np.isfinite(gradient).all() else np.nan)

@@ -1,0 +1,150 @@
+"""The likelihood of a sample, its descent and its information, compiled for shapes that do not follow the rows."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from iconet._arrays import Floats
+from iconet.methods.factor import _mechanism
+from iconet.methods.factor._mechanism import Frame, Weights
+
+BLOCK = 512  # Rows per step of a pass: their work stays in the processor's cache.
+FILLS = 8  # Rows for a person with missing causes.
+TOLERANCE = 0.03  # A descent ends when it expects to gain less log likelihood than this.
+
+
+class Blocks(NamedTuple):
+    """The sample, padded with rows of no weight. People with missing causes have FILLS rows side by side."""
+
+    causes: Any  # [block, cause, row]
+    scores: Any  # [block, outcome, row]
+    weight: Any  # [block, row]: 1, or 1 / FILLS for a fill
+
+
+def in_blocks(causes: Floats, scores: Floats, filled: Floats, their_scores: Floats, rng: np.random.Generator) -> Blocks:
+    """People with complete causes and people with fills ([person, fill, cause]), mixed through the blocks."""
+    whole = np.c_[causes, scores, np.ones(len(causes))]
+    parts = np.c_[
+        filled.reshape(-1, causes.shape[1]),
+        np.repeat(their_scores, FILLS, 0),
+        np.full(filled.shape[0] * FILLS, 1 / FILLS),
+    ]
+    padding = np.zeros((-(len(whole) + len(parts)) % BLOCK, whole.shape[1]))
+    padding[:, causes.shape[1] : -1] = np.nan
+    table = np.vstack([parts, whole, padding], dtype=np.float32).reshape(-1, FILLS, whole.shape[1])
+    table = rng.permutation(table).reshape(-1, BLOCK, whole.shape[1]).swapaxes(1, 2)
+    return Blocks(table[:, : causes.shape[1]], table[:, causes.shape[1] : -1], table[:, -1])
+
+
+def with_room(blocks: Blocks) -> Blocks:
+    """Padded to 32 blocks, or 512 and then by doubling, so that a new number of rows seldom means compiling again."""
+    room = 32
+    while room < len(blocks.weight):
+        room *= 16 if room < 512 else 2
+    return Blocks(*(np.pad(part, [(0, room - len(part))] + [(0, 0)] * (part.ndim - 1)) for part in blocks))
+
+
+def _log_likelihood(frame: Frame, weights: Weights, summed: Array, scores: Array) -> Array:
+    joint, _ = _mechanism.posterior(frame, weights, _mechanism.rows(frame, weights, summed), scores)
+    return jax.nn.logsumexp(joint, 0)
+
+
+def _block_total(weights: Weights, frame: Frame, block: Blocks) -> Array:
+    each = _log_likelihood(frame, weights, _mechanism.sums(frame, weights, block.causes), block.scores)
+    each, weight = each.reshape(-1, FILLS), block.weight.reshape(-1, FILLS)
+    filled = weight[:, 0] == 1 / FILLS
+    return jnp.where(filled, jax.nn.logsumexp(each, 1) - np.log(FILLS), (each * weight).sum(1)).sum()
+
+
+class _Descent(NamedTuple):
+    position: Array  # [slot]
+    totals: Array  # [block + 1]: the log likelihood by block, then the log prior. Differences are summed, not totals.
+    gradient: Array  # [weight]: of the log likelihood, for every weight, fitted or not
+    slope: Array  # [slot]: of the log posterior
+    inverse: Array  # [slot, slot]: BFGS's estimate of the inverse curvature
+    stride: Array
+    passes: Array
+
+
+@jax.jit
+def descend(
+    frame: Frame, start: Weights, blocks: Blocks, used: int, slots: Array, axes: Array, prior: Array, passes: int
+) -> tuple[Array, Array, Array]:
+    """BFGS on the weights in `slots`, each with a normal prior of mean 0 and precision `prior`.
+
+    It moves along `axes`, a square root of the posterior's covariance, so that it starts as Fisher scoring and needs
+    few passes over the first `used` blocks. Returns the flat weights, the log likelihood by block, and its gradient.
+    """
+    origin = start.flat()
+
+    def flat(position: Array) -> Array:
+        return origin.at[slots].add(axes @ position)
+
+    def evaluate(position: Array) -> tuple[Array, Array, Array]:
+        values = flat(position)
+
+        def add_block(b: Array, so_far: tuple[Array, Array]) -> tuple[Array, Array]:
+            total, gradient = jax.value_and_grad(_block_total)(
+                start.holding(values), frame, Blocks(*(a[b] for a in blocks))
+            )
+            return so_far[0].at[b].set(total), so_far[1] + gradient.flat()
+
+        totals = jnp.zeros(len(blocks.weight) + 1).at[-1].set(-prior @ values[slots] ** 2 / 2)
+        totals, gradient = jax.lax.fori_loop(0, used, add_block, (totals, jnp.zeros_like(values)))
+        return totals, gradient, (gradient[slots] - prior * values[slots]) @ axes
+
+    def step(old: _Descent) -> _Descent:
+        move = old.stride * old.inverse @ old.slope
+        totals, gradient, slope = evaluate(old.position + move)
+        turn = old.slope - slope
+        curvature, turned = move @ turn, old.inverse @ turn
+        correction = jnp.outer((1 + turn @ turned / curvature) * move - turned, move) - jnp.outer(move, turned)
+        inverse = old.inverse + jnp.where(curvature > 1e-3 * move @ old.slope, correction / curvature, 0)
+        accepted = (old.passes == 0) | ((totals - old.totals).sum() > 1e-4 * move @ old.slope) & jnp.isfinite(
+            slope
+        ).all()
+        ahead = _Descent(
+            old.position + move, totals, gradient, slope, inverse, jnp.minimum(2 * old.stride, 1), old.passes
+        )
+        new = jax.tree.map(lambda a, b: jnp.where(accepted, a, b), ahead, old._replace(stride=old.stride / 4))
+        return new._replace(passes=old.passes + 1)
+
+    def unfinished(state: _Descent) -> Array:
+        promise = state.stride * state.slope @ state.inverse @ state.slope / 2
+        return (state.passes == 0) | (state.passes < passes) & (promise > TOLERANCE)
+
+    zeros = jnp.zeros(len(slots))
+    first = _Descent(
+        zeros,
+        jnp.zeros(len(blocks.weight) + 1),
+        0 * origin,
+        zeros,
+        jnp.eye(len(slots)),
+        jnp.ones(()),
+        jnp.zeros((), int),
+    )
+    last = jax.lax.while_loop(unfinished, step, first)
+    return flat(last.position), last.totals[:-1], last.gradient
+
+
+@jax.jit
+def simulated_scores(frame: Frame, weights: Weights, block: Blocks, normal: Array) -> tuple[Array, Array]:
+    """Each row's gradient at outcomes drawn from the model. Their mean square is Fisher's information.
+
+    `normal` is [2 + outcome, row]. Returns the raw basis, [raw function, row], and the gradient for each sum and then
+    for each weight that is no part of one, [sum or weight, row].
+    """
+    summed = _mechanism.sums(frame, weights, block.causes)
+    drawn = _mechanism.draw(frame, weights, _mechanism.rows(frame, weights, summed), normal)
+    drawn = jnp.where(jnp.isnan(block.scores), jnp.nan, drawn)
+
+    def total(summed: Array, others: list[Array]) -> Array:
+        return _log_likelihood(frame, Weights(weights.terms, weights.directions, *others), summed, drawn) @ jnp.sqrt(
+            block.weight
+        )
+
+    heads, others = jax.grad(total, (0, 1))(summed, [jnp.repeat(each, BLOCK, -1) for each in weights[2:]])
+    return frame.basis.raw(block.causes), jnp.vstack([heads, *(each.reshape(-1, BLOCK) for each in others)])

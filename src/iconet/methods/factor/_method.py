@@ -1,0 +1,152 @@
+"""The default method behind the contract: from the study's units to the mechanism's, and back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from iconet._arrays import Bools, Floats, Ints
+from iconet.methods._cause_model import CauseModel
+from iconet.methods._contract import Progress, Sample, Scenarios
+from iconet.methods._named import from_named, to_named
+from iconet.methods.factor import _answers, _basis, _link
+from iconet.methods.factor._ladder import SEARCH_PEOPLE, climb
+from iconet.methods.factor._likelihood import FILLS, in_blocks
+from iconet.methods.factor._mechanism import Frame, Weights
+from iconet.methods.factor._start import SHARED, start
+from iconet.methods.factor._terms import Rung, catalogue
+
+# The factor's grid points and polynomial degree. Exact outcomes pin it down more sharply, and show more of its shape.
+CUT_DETAIL, EXACT_DETAIL = (15, 2), (21, 4)
+GRID_END = 3.4  # In SDs; under one person in 1,000 lies beyond.
+# The least own noise in latent SDs. The grid resolves no less for a cut outcome; an exact one's is lowered in fitting.
+CUT_FLOOR, EXACT_FLOOR = 0.05, 0.02
+
+
+class Units(NamedTuple):
+    """The mechanism puts cut outcomes first, standardises exact ones, and centres causes to save their digits."""
+
+    order: Ints  # [outcome]: the study's position of each of the mechanism's outcomes
+    centre: Floats  # [outcome]
+    spread: Floats  # [outcome]
+    ends: Floats  # [2, outcome], in the study's order
+    origin: Floats  # [cause]
+
+    def scores(self, outcomes: Floats) -> Floats:
+        return (outcomes[:, self.order] - self.centre) / self.spread
+
+    def outcomes(self, scores: Floats) -> Floats:
+        """From [row, outcome, scenario]."""
+        back = np.argsort(self.order)
+        outcomes = scores[:, back] * self.spread[back, None]
+        outcomes += self.centre[back, None]
+        return outcomes
+
+
+@dataclass(frozen=True)
+class FactorMethod:
+    frame: Frame
+    weights: Weights
+    units: Units
+    rungs: Ints  # positions in `Rung`
+    direction: Floats  # ±1, so that a higher factor means a higher first outcome; 0 where there is no factor
+
+    @classmethod
+    def fit(cls, sample: Sample, cause_model: CauseModel, seed: int, progress: Progress) -> Self:
+        # The matrices between the compiled passes are small, and BLAS's idle threads would take XLA's cores.
+        with threadpool_limits(1, "blas"):
+            return cls._fit(sample, cause_model, np.random.default_rng(seed), progress, seek_factor=True)
+
+    @classmethod
+    def _fit(
+        cls, sample: Sample, cause_model: CauseModel, rng: np.random.Generator, progress: Progress, seek_factor: bool
+    ) -> Self:
+        people = rng.permutation(np.flatnonzero(~np.isnan(sample.outcomes).all(1)))
+        causes, outcomes = sample.causes[people], sample.outcomes[people]
+        is_cut = np.array([_link.is_cut(y, s) for y, s in zip(outcomes.T, sample.outcome_scales, strict=True)])
+        order, cut = np.argsort(~is_cut, kind="stable"), int(is_cut.sum())
+        units = Units(
+            order,
+            np.where(is_cut, 0, np.nanmean(outcomes, 0))[order],
+            np.where(is_cut, 1, np.nanstd(outcomes, 0))[order],
+            np.transpose([(scale.low, scale.high) for scale in sample.outcome_scales]),
+            np.nanmean(sample.causes, 0).round(),
+        )
+        scores, acts_on = units.scores(outcomes), sample.acts_on[:, order]
+        link = _link.design(scores[:, :cut], [sample.outcome_scales[k] for k in order[:cut]])
+
+        # The start and the basis need one complete row per person, and no more people than the search does.
+        some = np.argsort(~_first_holders(causes, sample), kind="stable")[:SEARCH_PEOPLE]
+        complete = cause_model.fill(causes[some], FILLS)[np.arange(len(some)), some % FILLS] - units.origin
+        latent = np.hstack([link.rough_latent(scores[some, :cut]), scores[some, cut:]])
+        basis, features = _basis.design(complete, sample.cause_scales, np.nan_to_num(latent))
+        points, degree = CUT_DETAIL if is_cut.all() else EXACT_DETAIL
+        first = start(basis, features, complete, latent, acts_on, cut, degree, seek_factor)
+        floor = np.where(is_cut[order], CUT_FLOOR, EXACT_FLOOR)
+        frame = Frame(basis, link, np.linspace(-GRID_END, GRID_END, points), first.common, floor)
+
+        terms = catalogue(frame, features, first.weights, acts_on, first.has_factor)
+        gaps = np.isnan(causes).any(1)
+        filled = cause_model.fill(causes[gaps], FILLS) - units.origin
+        blocks = in_blocks(causes[~gaps] - units.origin, scores[~gaps], filled, scores[gaps], rng)
+        frame, weights, rungs = climb(frame, first.weights, terms, blocks, rng, progress)
+
+        direction = 0.0
+        if first.has_factor:
+            (loadings,) = _answers.in_blocks(_answers.loadings, frame, weights, complete[-1024:])
+            if np.sort(np.sqrt((loadings**2).mean(0)))[-2:].prod() < SHARED / 2:
+                # What the start took for a factor was its own misfit.
+                return cls._fit(sample, cause_model, rng, progress, seek_factor=False)
+            direction = 1.0 if loadings[:, np.argmin(order)].mean() >= 0 else -1.0
+        return cls(frame, weights, units, np.array([list(Rung).index(rung) for rung in rungs]), np.array(direction))
+
+    @property
+    def form(self) -> tuple[str, ...]:
+        return tuple(list(Rung)[position].value for position in self.rungs)
+
+    @property
+    def has_factor(self) -> bool:
+        return bool(self.direction)
+
+    def predict(self, causes: Floats) -> Floats:
+        unknown = np.full((len(causes), len(self.units.order)), np.nan)
+        return self.outcomes(self.abduce(causes, unknown), causes).clip(*self.units.ends[..., None]).mean(-1)
+
+    def abduce(self, causes: Floats, outcomes: Floats) -> Scenarios:
+        factor, noise, log_evidence = self._run(_answers.abduce, causes, self.units.scores(outcomes))
+        return Scenarios(factor * self._sign, noise, log_evidence)
+
+    def outcomes(self, scenarios: Scenarios, causes: Floats) -> Floats:
+        (scores,) = self._run(_answers.outcomes, causes, scenarios.factor * self._sign, scenarios.noise)
+        return self.units.outcomes(scores)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return to_named(self)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return from_named(cls, arrays)
+
+    @property
+    def _sign(self) -> int:
+        return int(self.direction) or 1
+
+    @cached_property
+    def _on_device(self) -> tuple[Frame, Weights]:
+        return jax.device_put((self.frame, self.weights))
+
+    def _run(self, function: Any, causes: Floats, *tables: Floats) -> list[Floats]:
+        return _answers.in_blocks(function, *self._on_device, causes - self.units.origin, *tables)
+
+
+def _first_holders(causes: Floats, sample: Sample) -> Bools:
+    """True for one holder of each level of each cause that has few, so that no level is missed in a large sample."""
+    holders = np.zeros(len(causes), bool)
+    for column, scale in zip(causes.T, sample.cause_scales, strict=True):
+        if scale.nominal or scale.levels <= _basis.RAMPS + 1:
+            holders[np.unique(column, return_index=True)[1]] = True
+    return holders
