@@ -1,0 +1,33 @@
+"""Excel and OpenDocument workbooks."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import fastexcel
+
+from iconet._errors import InputError, listing, suggest
+from iconet.reading import _layouts
+from iconet.reading._survey import Survey
+
+
+def read(path: Path, sheet: str | None, decimal: str | None) -> Survey:
+    """The sheet named, or else the one that is clearly the largest."""
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(f"it has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
+        # As text, since a guessed type turns words far down a numeric column into gaps.
+        sheets = [
+            book.load_sheet(name, header_row=None, dtypes="string") for name in ([sheet] if sheet else book.sheet_names)
+        ]
+        sheets = [each for each in sheets if each.visible == "visible"] or sheets
+        largest = max(sheets, key=lambda each: each.height * each.width)
+        cells = largest.to_polars()
+    except fastexcel.FastExcelError as error:
+        raise InputError("it is not a workbook that can be opened. If it is a zipped export, unzip it first") from error
+    rivals = [each.name for each in sheets if 2 * each.height * each.width > cells.height * cells.width]
+    if len(rivals) > 1:
+        raise InputError(f"the answers could be on any of the sheets {listing(map(repr, rivals))}. Name the sheet")
+    header = _layouts.find_header([[cell or "" for cell in row] for row in cells.head(_layouts.SAMPLE).rows()])
+    survey = _layouts.assemble(header, cells.slice(header.rows), decimal, comma_locale=False)
+    return replace(survey, notes=(f"Read the sheet {largest.name!r}.",) * (len(sheets) > 1) + survey.notes)

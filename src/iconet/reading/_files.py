@@ -1,0 +1,57 @@
+"""Opening survey files, each by the reader for its format."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from iconet._errors import InputError
+from iconet.reading import _delimited, _excel, _redcap, _statistical
+from iconet.reading._combine import combine
+from iconet.reading._survey import Survey
+
+
+def read(
+    *paths: str | os.PathLike[str],
+    id: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> Survey:
+    """Read CSV, TSV, Excel, SPSS, Stata, SAS transport or Parquet files as they were exported.
+
+    Files with the same columns are stacked, and the rest joined on `id`, which defaults to the one column that they
+    share. A REDCap data dictionary among them supplies the labels. `encoding`, `sheet` and `decimal` overrule what
+    the files suggest.
+    """
+    surveys = [_read_one(Path(path), encoding, sheet, decimal) for path in paths]
+    dictionaries = [survey for survey in surveys if _redcap.is_dictionary(survey)]
+    answers = [survey for survey in surveys if survey not in dictionaries] or surveys
+    if not answers:
+        raise InputError("Name at least one data file.")
+    survey = combine(answers, id)
+    for dictionary in dictionaries if answers != surveys else []:
+        survey = _redcap.with_dictionary(survey, dictionary)
+    return survey
+
+
+def _read_one(path: Path, encoding: str | None, sheet: str | None, decimal: str | None) -> Survey:
+    try:
+        with path.open("rb") as file:
+            start = file.read(32)
+        if start.startswith(b"PAR1"):
+            survey = Survey(pl.read_parquet(path, glob=False, hive_partitioning=False))
+        elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            survey = _excel.read(path, sheet, decimal)
+        elif kind := _statistical.kind(path, start):
+            survey = _statistical.read(path, kind, encoding)
+        else:
+            survey = _delimited.read(path.read_bytes(), encoding, decimal)
+    except (InputError, OSError, pl.exceptions.PolarsError) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise InputError(f"Cannot read {path}: {reason.rstrip('.')}.") from error
+    if survey.table.is_empty():
+        raise InputError(f"There are no answers in {path}.")
+    return replace(survey, source=path.name)

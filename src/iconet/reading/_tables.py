@@ -1,0 +1,64 @@
+"""Between the caller's kind of table and Polars."""
+
+import os
+from collections.abc import Collection
+from typing import Any, TypeAlias
+
+import polars as pl
+from narwhals import dependencies
+
+from iconet._errors import InputError
+from iconet.reading._files import read
+from iconet.reading._survey import Survey
+
+#: A `Survey`, a path or a list of paths, or a pandas, Polars or Arrow table.
+Data: TypeAlias = Any
+
+
+def as_survey(data: Data, id: str | None = None, columns: Collection[str] = ()) -> Survey:
+    """Files are joined on `id`. If a pandas table has all of `columns`, only those are converted."""
+    if isinstance(data, Survey):
+        return data
+    paths = data if isinstance(data, list | tuple) else [data]
+    if paths and all(isinstance(path, str | os.PathLike) for path in paths):
+        return read(*paths, id=id)
+    if dependencies.is_pandas_dataframe(data):
+        return _from_pandas(data, columns)
+    if isinstance(data, pl.DataFrame | pl.LazyFrame) or dependencies.is_pyarrow_table(data):
+        return Survey(data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data))
+    raise InputError(f"Expected a path, a Survey, or a pandas, Polars or Arrow table, but got {type(data).__name__}.")
+
+
+def like(data: Data, table: pl.DataFrame) -> Any:
+    """The table, as the kind that `data` is."""
+    if dependencies.is_pandas_dataframe(data):
+        return table.to_pandas()
+    return table.to_arrow() if dependencies.is_pyarrow_table(data) else table
+
+
+def _from_pandas(frame: Any, wanted: Collection[str]) -> Survey:
+    frame = frame.rename(columns=str)
+    if frame.index.name in wanted and frame.index.name not in frame:
+        frame = frame.reset_index()
+    if wanted and set(wanted) <= set(frame.columns):
+        frame = frame.loc[:, frame.columns.isin(wanted)]
+    if frame.columns.has_duplicates:
+        raise InputError(
+            f"The table has two columns named {frame.columns[frame.columns.duplicated()][0]!r}. Rename one."
+        )
+    columns, value_labels = {}, {}
+    for name, column in frame.items():
+        if getattr(column.dtype, "ordered", False) and column.cat.categories.inferred_type == "string":
+            value_labels[name] = {float(code): word for code, word in enumerate(column.cat.categories)}
+            columns[name] = _series(column.cat.codes).replace(-1, None)
+        else:
+            columns[name] = _series(column)
+    return Survey(
+        pl.DataFrame(columns), value_labels=value_labels, index=_series(frame.index.to_flat_index().to_series())
+    )
+
+
+def _series(column: Any) -> pl.Series:
+    """Arrow holds one type per column, so a column that mixes numbers and words becomes text."""
+    column = (column.astype(object) if column.dtype == "category" else column).infer_objects()
+    return pl.from_pandas(column.astype("string") if column.dtype == object else column)  # type: ignore[return-value]
