@@ -1,0 +1,138 @@
+"""One column's answers as codes. Whatever is neither an answer nor declared missing is an error."""
+
+import math
+import sys
+
+import msgspec
+import polars as pl
+
+from iconet._errors import InputError, count, listing
+from iconet._toml import toml_value
+from iconet._words import as_number, fold, show
+from iconet.reading import Survey
+from iconet.study._vocabulary import look_up, split_number
+
+
+class Item(msgspec.Struct, frozen=True, kw_only=True):
+    """How to read one column. This is part of the model file's format."""
+
+    column: str
+    range: tuple[float, float] | None = None  # of the codes
+    whole: bool = False  # whether a code must be a whole number
+    words: dict[str, float] = {}
+    #: Each number in the file with its code. None where a number is its own code.
+    numbers: tuple[tuple[float, float], ...] | None = None
+    missing: tuple[float | str, ...] = ()
+    reverse: bool = False
+    self_harm: bool = False
+
+    def code(self, value: object) -> float | None:
+        """The code of one answer, NaN if it is declared missing, or None if it is neither."""
+        text = str(value) if isinstance(value, str | bool) else None
+        number = as_number(text) if text is not None else float(value) if isinstance(value, int | float) else None
+        if text is not None:
+            beside, word = split_number(text)
+            if not text.strip() or {fold(text), fold(word)} & {fold(m) for m in self.missing if isinstance(m, str)}:
+                return math.nan
+            if (code := look_up(text, self.words)) is not None:
+                return code
+            if isinstance(value, bool):
+                number = float(value)
+            elif number is None and beside is not None and (self.range or beside in self._missing_numbers):
+                number = beside
+        if number is None or math.isinf(number):
+            return None
+        if math.isnan(number) or number in self._missing_numbers:
+            return math.nan
+        if self.numbers is not None:
+            return dict(self.numbers).get(number)
+        low, high = self.range or (number, number)
+        return number if low <= number <= high and not (self.whole and number % 1) else None
+
+    def read(self, survey: Survey, heading: str) -> pl.Series:
+        """The column's codes, with null for a gap."""
+        column = answers(survey, self.column)
+        if column.dtype.is_numeric() and self.numbers is None and (plain := self._if_plain(column)) is not None:
+            return plain
+        codes = {value: self.code(value) for value in column.drop_nulls().unique()}
+        if strangers := [value for value, code in codes.items() if code is None]:
+            raise self._unknown(column, strangers, survey, heading)
+        self._check_numbering(codes, survey, heading)
+        return column.replace_strict(codes, default=None, return_dtype=pl.Float64).fill_nan(None)
+
+    @property
+    def _missing_numbers(self) -> list[float]:
+        numbers = (as_number(code) if isinstance(code, str) else code for code in self.missing)
+        return [float(number) for number in numbers if number is not None]
+
+    def _if_plain(self, column: pl.Series) -> pl.Series | None:
+        """The codes of a column of numbers, if its lowest and highest show that all are in order."""
+        low, high = extremes(column)
+        if present := [code for code in self._missing_numbers if low <= code <= high]:
+            column = column.set(
+                pl.select(pl.any_horizontal(pl.lit(column) == code for code in present)).to_series(), None
+            )
+            low, high = extremes(column)
+        ends = self.range or (-sys.float_info.max, sys.float_info.max)
+        whole = column.dtype.is_integer() or not self.whole or (column == column.round()).all()
+        return column if whole and ends[0] <= low and high <= ends[1] else None
+
+    def _check_numbering(self, codes: dict[object, float | None], survey: Survey, heading: str) -> None:
+        """Unknown words are read by the number beside them only where that is plainly their code.
+
+        It is not in "2 or 3" among bare numbers, nor where known words show that the author counts differently.
+        """
+        given = {text: code for text, code in codes.items() if isinstance(text, str) and not math.isnan(code or 0)}
+        numbered = {text: number for text in given if (number := split_number(text)[0]) is not None}
+        guessed = [text for text in numbered if look_up(text, self.words) is None]
+        renumbered = any(self.code(number) != given[text] for text, number in numbered.items())
+        anchors = (*self.range, sum(self.range) / 2) if self.range else ()
+        for text in guessed:
+            twice = len({fold(other) for other, code in given.items() if code == given[text]}) > 1
+            if renumbered or twice or (len(numbered) < len(given) and given[text] not in anchors):
+                raise InputError(
+                    f"In {survey.source}, column {self.column!r} holds {show(text)}, whose number may not be its code. "
+                    f"Correct the file, or list all the `answers`, lowest first, under {heading}."
+                )
+
+    def _unknown(self, column: pl.Series, strangers: list[object], survey: Survey, heading: str) -> InputError:
+        counts = column.filter(column.is_in(strangers)).rename("value").value_counts()
+        counts = counts.sort("count", "value", descending=[True, False])
+        found = listing((f"{show(value)} ({count(times, 'time', 'times')})" for value, times in counts.rows()), 5)
+        expected = [show(each) for each in (*sorted(dict(self.numbers or ())), *self.words)]
+        if self.numbers is None:
+            span = f" from {show(self.range[0])} to {show(self.range[1])}" if self.range else ""
+            expected.insert(0, f"{'whole numbers' if self.whole else 'numbers'}{span}")
+        advice = ["Correct the file, or the study's `range` or `answers`."]
+        if self.whole and self.range and self.numbers is None:
+            low, high = self.range
+            if (high + 1 if low == 0 else low - 1) in strangers:
+                advice.append(f"If its codes count from {show(1 - low)}, add codes_from = {show(1 - low)}.")
+        if missing := [value for value in counts["value"].head(5) if value not in (math.inf, -math.inf)]:
+            advice.append(
+                f"If that means no answer, write missing = {toml_value([*self.missing, *missing])} under {heading}."
+            )
+        problem = (
+            f"In {survey.source}, column {self.column!r} holds {found}, but its answers are {listing(expected, 8)}."
+        )
+        return InputError(" ".join([problem, *advice]))
+
+
+def extremes(column: pl.Series) -> tuple[float, float]:
+    """The lowest and highest of a column of numbers; with none, the lowest is infinite and above the highest."""
+    return (float(column.min()), float(column.max())) if column.count() else (math.inf, -math.inf)  # type: ignore[arg-type]
+
+
+def answers(survey: Survey, name: str) -> pl.Series:
+    """A column as numbers, booleans or text, with null for a gap."""
+    column = survey.column(name)
+    if column.dtype == pl.Boolean:
+        return column
+    if column.dtype.is_integer():
+        return column.cast(pl.Int64)  # Narrower ones would overflow in a sum.
+    if column.dtype.is_numeric() or column.dtype == pl.Null:
+        # By way of text, so that single precision's 0.1 stays 0.1.
+        return (column.cast(pl.String) if column.dtype == pl.Float32 else column).cast(pl.Float64).fill_nan(None)
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return column.cast(pl.String)
+    raise InputError(f"In {survey.source}, column {name!r} holds {column.dtype}, which is neither numbers nor words.")

@@ -1,0 +1,198 @@
+"""From a study's entry to the rule that scores it: the one piece of code behind every column, scale and instrument."""
+
+from typing import Literal
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from iconet._errors import InputError, suggest
+from iconet.study._instruments import Key, Scoring, find_key
+from iconet.study._item import Item
+from iconet.study._spec import Entry
+
+
+class Measure(msgspec.Struct, frozen=True, kw_only=True):
+    """A score is offset + gain × the prorated sum of its items. This is part of the model file's format."""
+
+    name: str
+    heading: str  # where the study defines it, for messages
+    label: str | None = None
+    items: tuple[Item, ...]
+    parts: tuple[tuple[int, ...], ...]  # positions in `items`; each part is prorated on its own
+    others: tuple[Item, ...] = ()  # the rest of the form, where that decides who is scored or flagged
+    scoring: Scoring = "sum"
+    offset: float = 0.0
+    gain: float = 1.0
+    max_gaps: int = 0  # in each part
+    form_gaps: int | None = None
+    round_fills: bool = False
+    bands: dict[str, float] = {}
+    better: Literal["lower", "higher"] | None = None
+
+    @property
+    def ends(self) -> tuple[float, float] | None:
+        """The lowest and highest score."""
+        if (codes := self.items[0].range) is None:
+            return None
+        raw = {"count": (0, len(self.items)), "positive_mean": (codes[0] + 1, codes[1])}
+        low, high = raw.get(self.scoring, (len(self.items) * codes[0], len(self.items) * codes[1]))
+        return round(self.offset + self.gain * low, 10), round(self.offset + self.gain * high, 10)
+
+    def keyed(self, codes: list[pl.Series]) -> pl.DataFrame:
+        """The items' codes, with the reversed ones turned round."""
+        pairs = zip(self.items, codes, strict=False)
+        return pl.DataFrame({item.column: sum(item.range or ()) - c if item.reverse else c for item, c in pairs})
+
+    def score(self, codes: list[pl.Series]) -> tuple[pl.Series, pl.Series]:
+        """Scores and numbers of gaps, from the codes of `items` and then `others`."""
+        keyed, gaps = self.keyed(codes), _gaps(codes[: len(self.items)])
+        scored = _gaps(codes) <= self.form_gaps if self.form_gaps is not None else gaps >= 0
+        raw = pl.zeros(len(keyed), eager=True)
+        for part in self.parts:
+            total = keyed[:, part].sum_horizontal().cast(pl.Float64)
+            missed = gaps if len(self.parts) == 1 else _gaps([codes[i] for i in part])
+            mean = total / (len(part) - missed)
+            raw += total + missed * ((mean + 0.5).floor() if self.round_fills else mean)
+            scored &= missed <= min(self.max_gaps, len(part) - 1)
+        if self.scoring in ("count", "positive_mean"):
+            positive = (keyed > 0).sum_horizontal().cast(pl.Float64)
+            raw = positive if self.scoring == "count" else (total / positive).fill_nan(None)
+        if len(self.items) > 1 or self.gain != 1 or self.offset:
+            # Rounded, so that a score on a band's or the scale's edge is exactly there.
+            raw = (self.offset + self.gain * raw).round(10)
+        return raw.set(~scored, None).alias(self.name), gaps
+
+
+def _gaps(codes: list[pl.Series]) -> pl.Series:
+    gaps = np.zeros(len(codes[0]), np.int16)
+    for column in (column for column in codes if column.has_nulls()):
+        gaps += column.is_null().to_numpy()
+    return pl.Series(gaps)
+
+
+def single(name: str, heading: str, entry: Entry, item: Item, label: str | None) -> Measure:
+    """A column that is its own score. If it is an instrument's total, the instrument gives its range and bands."""
+    bands, better = entry.bands, entry.better
+    if entry.instrument:
+        key = find_key(entry.instrument, entry.scale)
+        names = tuple(str(number) for number in key.items)
+        whole = from_items(
+            name, heading, msgspec.structs.replace(entry, column=None, items=names, range=None, answers=())
+        )
+        if item.range in (None, whole.ends):
+            item, bands = msgspec.structs.replace(item, range=whole.ends), whole.bands
+        better = whole.better
+    return Measure(name=name, heading=heading, label=label, items=(item,), parts=((0,),), bands=bands, better=better)
+
+
+def from_items(name: str, heading: str, entry: Entry) -> Measure:
+    key = _key(entry)
+    numbers = range(1, key.form + 1) if len(entry.items) == key.form else key.items
+    if len(numbers) != len(entry.items):
+        sizes = " or ".join(map(str, sorted({key.form, len(key.items)})))
+        raise InputError(
+            f"{key.instrument} needs {sizes} `items`, in the form's order, but {len(entry.items)} are listed."
+        )
+    columns = dict(zip(numbers, entry.items, strict=True))
+    reverse, self_harm = (
+        {*own, *_numbers(more, columns)}
+        for own, more in ((key.reverse, entry.reverse), (key.self_harm, entry.self_harm))
+    )
+    already = reverse if entry.already_reversed is True else _numbers(entry.already_reversed or (), columns)
+    if reverse and not key.range:
+        raise InputError("reversing needs the items' `range`.")
+    if entry.already_reversed and (not already or already - reverse):
+        raise InputError("`already_reversed` applies to the items that the scale reverses.")
+
+    def item(number: int) -> Item:
+        words = key.words(number) | worded(entry, key.range[0] if key.range else None)
+        return Item(
+            column=columns[number],
+            range=key.range,
+            whole=bool(key.instrument) and entry.kind != "continuous",
+            words=words,
+            numbers=_file_codes(entry, key, number in already),
+            missing=entry.missing,
+            reverse=number in reverse,
+            self_harm=number in self_harm,
+        )
+
+    form_gaps = key.form_gaps if len(columns) == key.form else None
+    others = [n for n in columns if n not in key.items and (form_gaps is not None or n in self_harm)]
+    standard = Measure(
+        name=name,
+        heading=heading,
+        label=entry.label or (f"{key.instrument} {entry.scale or ''}".strip() or None),
+        items=tuple(map(item, key.items)),
+        parts=tuple(tuple(map(key.items.index, part)) for part in key.sum_of or [key.items]),
+        others=tuple(map(item, others)),
+        scoring=key.score,
+        max_gaps=key.max_gaps if entry.max_gaps is None else entry.max_gaps,
+        form_gaps=form_gaps,
+        round_fills=key.round_fills,
+        better=entry.better or key.better,
+    )
+    own = _in_units(standard, key.score, key.rescale)
+    chosen = _in_units(standard, entry.score or key.score, entry.rescale) if entry.score or entry.rescale else own
+    bands = {
+        band: round(chosen.offset + chosen.gain * (low - own.offset) / own.gain, 10) for band, low in key.bands.items()
+    }
+    return msgspec.structs.replace(chosen, bands=entry.bands or bands)
+
+
+def worded(entry: Entry, low: float | None) -> dict[str, float]:
+    """The study's `answers`. A list counts up from `low`, or else from `codes_from`, or else from 0."""
+    if isinstance(entry.answers, dict):
+        return entry.answers
+    first = low if low is not None else entry.codes_from or 0
+    return {word: float(first + step) for step, word in enumerate(entry.answers)}
+
+
+def _key(entry: Entry) -> Key:
+    if entry.instrument:
+        key = find_key(entry.instrument, entry.scale)
+        if key.range and entry.range not in (None, key.range):
+            raise InputError(
+                f"{key.instrument} items are coded {key.range[0]:g} to {key.range[1]:g}. Leave `range` out, and give "
+                "`codes_from` if the file counts from another number."
+            )
+    else:
+        codes = worded(entry, entry.range[0] if entry.range else None).values()
+        ends = entry.range or ((min(codes), max(codes)) if codes else None)
+        key = Key(form=len(entry.items), items=tuple(range(1, len(entry.items) + 1)), range=ends)
+    if key.range and not all(key.range[0] <= code <= key.range[1] for code in worded(entry, key.range[0]).values()):
+        raise InputError(f"the `answers` do not fit the codes {key.range[0]:g} to {key.range[1]:g}.")
+    return key
+
+
+def _numbers(items: tuple[str | int, ...], columns: dict[int, str]) -> set[int]:
+    """Items named by their column or their number."""
+    numbers = {column: number for number, column in columns.items()} | {number: number for number in columns}
+    for item in items:
+        if item not in numbers:
+            raise InputError(f"{item!r} is not among the `items`. {suggest(str(item), columns.values())}")
+    return {numbers[item] for item in items}
+
+
+def _file_codes(entry: Entry, key: Key, already_reversed: bool) -> tuple[tuple[float, float], ...] | None:
+    """Each number in the file with the standard code of the answer that it stands for, unless they are the same."""
+    if not (entry.codes or entry.codes_from is not None or already_reversed):
+        return None
+    if not key.range:
+        raise InputError("`codes` and `codes_from` need the items' `range`.")
+    standard = np.arange(key.range[0], key.range[1] + 1).tolist()
+    first = standard[0] if entry.codes_from is None else entry.codes_from
+    in_file = entry.codes or [first + code - standard[0] for code in standard]
+    if len(set(in_file)) != len(standard) or len(in_file) != len(standard):
+        raise InputError(f"`codes` needs {len(standard)} different numbers, one for each answer from the lowest up.")
+    return tuple(zip(in_file, standard[::-1] if already_reversed else standard, strict=True))
+
+
+def _in_units(measure: Measure, scoring: Scoring, rescale: tuple[float, float] | None) -> Measure:
+    if rescale is None:
+        return msgspec.structs.replace(measure, gain=1 / len(measure.items) if scoring == "mean" else 1.0)
+    if measure.ends is None:
+        raise InputError("`rescale` needs the items' `range`.")
+    gain = (rescale[1] - rescale[0]) / (measure.ends[1] - measure.ends[0])
+    return msgspec.structs.replace(measure, gain=gain, offset=rescale[0] - gain * measure.ends[0])

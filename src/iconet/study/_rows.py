@@ -1,0 +1,102 @@
+"""Which rows are fitted or scored, and who is who."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import polars as pl
+
+from iconet._errors import InputError, count, listing
+from iconet._toml import toml_key, toml_value
+from iconet._words import as_number, fold, show
+from iconet.reading import Survey
+from iconet.study._spec import Bounds, Study, Value
+
+
+def ids(survey: Survey, column: str | None) -> pl.Series:
+    """The id column, or else a pandas table's index, or else the row number."""
+    if column:
+        return survey.table[survey.find(column)].alias("id")
+    return pl.int_range(len(survey.table), eager=True).alias("id") if survey.index is None else survey.index.alias("id")
+
+
+def with_ids(survey: Survey, column: str | None, wanted: Collection[str]) -> Survey:
+    """The rows of the people with these ids, as typed."""
+    known = ids(survey, column)
+    keys = (
+        pl.Series([as_number(text) for text in wanted], dtype=pl.Float64)
+        if known.dtype.is_float()
+        else pl.Series(list(wanted))
+    )
+    known = known.cast(keys.dtype)
+    for text, found in zip(wanted, keys.is_in(known.implode()), strict=True):
+        if not found:
+            where = f"in column {column!r}" if column else "among the row numbers, which count from 0"
+            raise InputError(f"Nobody in {survey.source} has the id {text} {where}.")
+    return _only(survey, known.is_in(keys.implode()))
+
+
+def _only(survey: Survey, chosen: pl.Series) -> Survey:
+    """The chosen rows, which keep their row numbers."""
+    return replace(survey, table=survey.table.filter(chosen), index=ids(survey, None).filter(chosen))
+
+
+def kept(survey: Survey, study: Study) -> Survey:
+    """The rows that pass the study's filter."""
+    for name, wanted in study.keep.items():
+        passes = _passes(survey, name, wanted).fill_null(False)
+        if not passes.any():
+            values = listing(map(show, survey.column(name).drop_nulls().unique().sort()), 8)
+            raise InputError(f"No row of {survey.source} passes `keep`: its column {name!r} holds {values}.")
+        note = f"Left out {count((~passes).sum(), 'row', 'rows')} by the filter on {name}."  # type: ignore[arg-type]
+        survey = replace(_only(survey, passes), notes=(*survey.notes, note))
+    return survey
+
+
+def _passes(survey: Survey, name: str, wanted: Value | tuple[Value, ...] | Bounds) -> pl.Series:
+    column = survey.column(name)
+    if isinstance(wanted, Bounds):
+        if not column.dtype.is_numeric():
+            raise InputError(f"`keep` compares column {name!r} of {survey.source} with a number, but it holds text.")
+        low, high = (
+            default if end is None else end for end, default in ((wanted.at_least, -1e300), (wanted.at_most, 1e300))
+        )
+        return column.cast(pl.Float64).is_between(low, high)
+    labels = survey.value_labels.get(survey.find(name), {})
+    keys = {key for value in (wanted if isinstance(wanted, tuple) else [wanted]) for key in _keys(value)}
+    chosen = [value for value in column.drop_nulls().unique() if keys & _keys(value, labels.get(value))]
+    return column.is_in(pl.Series(chosen, dtype=column.dtype).implode())
+
+
+def _keys(value: object, label: str | None = None) -> set[float | str | None]:
+    number = float(value) if isinstance(value, int | float) else as_number(str(value))
+    return {fold(str(value)), number, label and fold(label)} - {None}
+
+
+def require_one_row_each(survey: Survey, study: Study) -> None:
+    """Fitting takes rows for people, so a person's repeated rows would count as more evidence than they are."""
+    if (name := study.id or survey.id) is None:
+        return
+    name = survey.find(name)
+    repeated = survey.table.filter(pl.col(name).is_duplicated() & pl.col(name).is_not_null())
+    if repeated.is_empty():
+        return
+    found = (
+        f"In {survey.source}, {name} is not one per row: {count(repeated[name].n_unique(), 'id has', 'ids have')} "
+        f"several rows, {show(repeated[name][0])} for one. A model needs one row per person."
+    )
+    if repeated.n_unique() == repeated[name].n_unique():
+        raise InputError(f"{found} The repeats are exact copies: delete them, or name each file only once.")
+    # A column such as the wave tells a person's rows apart, and does so with the fewest values.
+    apart = {
+        column.name: (-repeated.n_unique([name, column.name]), column.n_unique())
+        for column in survey.table
+        if column.name != name and not column.dtype.is_nested() and column.n_unique() <= max(20, len(column) // 50)
+    }
+    if apart and -apart[best := min(apart, key=apart.__getitem__)][0] >= 0.95 * len(repeated):
+        first = survey.table[best].drop_nulls().mode().sort()[0]
+        value = toml_value(first if isinstance(first, int | float) else str(first))
+        raise InputError(
+            f"{found} A person's rows differ in {best!r}. To fit one of its values, put this at the top of the study:"
+            f"\n\nkeep = {{ {toml_key(best)} = {value} }}"
+        )
+    raise InputError(f"{found} Choose one row each with `keep` in the study, or delete the repeats.")

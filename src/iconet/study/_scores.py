@@ -1,0 +1,129 @@
+"""Scoring a survey, with a tally of who was scored and how well each scale's items agree."""
+
+from dataclasses import dataclass
+
+import msgspec
+import polars as pl
+
+from iconet._errors import InputError
+from iconet._notes import Notes
+from iconet.reading import Survey
+from iconet.study._contradictions import check_coding
+from iconet.study._instruments import find_scales
+from iconet.study._measure import Measure
+from iconet.study._resolve import measures
+from iconet.study._rows import ids, kept
+from iconet.study._spec import Entry, Study
+
+
+class Tally(msgspec.Struct, frozen=True):
+    """People by how their score came about."""
+
+    complete: int
+    prorated: int
+    unscored: int
+
+
+@dataclass(frozen=True)
+class Scored:
+    codes: list[pl.Series]  # of the measure's items, and then its others
+    scores: pl.Series
+    gaps: pl.Series
+
+    @property
+    def prorated(self) -> pl.Series:
+        return self.scores.is_not_null() & (self.gaps > 0)
+
+    @property
+    def tally(self) -> Tally:
+        prorated, unscored = int(self.prorated.sum()), self.scores.null_count()
+        return Tally(len(self.scores) - prorated - unscored, prorated, unscored)
+
+
+class Scorer:
+    """Scores measures on one survey, and reads an item that several share only once."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self._codes: dict[bytes, pl.Series] = {}
+
+    def __call__(self, measure: Measure) -> Scored:
+        codes = []
+        for item in measure.items + measure.others:
+            if (key := msgspec.msgpack.encode(item)) not in self._codes:
+                self._codes[key] = item.read(self.survey, measure.heading)
+            codes.append(self._codes[key])
+        return Scored(codes, *measure.score(codes))
+
+
+@dataclass(frozen=True)
+class Scores:
+    table: pl.DataFrame  # id, each scale and its band, note
+    summary: pl.DataFrame  # scale, items, complete, prorated, unscored, mean, alpha
+    notes: tuple[str, ...]
+
+
+def score_all(survey: Survey, study: Study) -> Scores:
+    """Every outcome and scale of the study, and every cause that is made of items."""
+    study = _each_scale(study)
+    names = [name for name, entry in study.entries.items() if entry.items or name not in study.causes]
+    if not names:
+        raise InputError("The study has nothing to score. Add an outcome or a scale, or run `iconet init`.")
+    survey = kept(survey, study)
+    scorer, notes, columns, summary, flags = Scorer(survey), Notes((len(survey.table),)), [], [], {}
+    for name, measure in measures(study, survey, names).items():
+        scored = scorer(measure)
+        check_coding(measure, study.entries[name], scored.codes, survey)
+        columns += [scored.scores, *([_bands(measure, scored.scores)] if measure.bands else [])]
+        notes.add(scored.prorated.to_numpy(), f"{name} prorated")
+        notes.add(scored.scores.is_null().to_numpy(), f"{name} not scored: too few answers")
+        for item, codes in zip(measure.items + measure.others, scored.codes, strict=True):
+            if item.self_harm:
+                flags[item.column] = codes > (item.range[0] if item.range else 0)
+        summary.append(
+            {
+                "scale": name,
+                "items": len(measure.items),
+                **msgspec.structs.asdict(scored.tally),
+                "mean": scored.scores.mean(),
+                "alpha": _alpha(measure, scored),
+            }
+        )
+    for column, raised in flags.items():
+        notes.add(raised.fill_null(False).to_numpy(), f"self-harm item {column} raised")
+    if flags:  # Unknown, and never a reassuring no, where the item was not answered.
+        columns.append(pl.DataFrame(flags).select(pl.any_horizontal(pl.all()).alias("self_harm")).to_series())
+    columns = [ids(survey, study.id), *columns, notes.series()]
+    if len(names := [column.name for column in columns]) > len(set(names)):
+        raise InputError(f"The scores have a column {max(names, key=names.count)!r} of their own. Rename that scale.")
+    return Scores(pl.DataFrame(columns), pl.DataFrame(summary, infer_schema_length=None), survey.notes)
+
+
+def _each_scale(study: Study) -> Study:
+    """Under [scales], an instrument with no `scale` stands for all of its scales."""
+    scales: dict[str, Entry] = {}
+    for name, entry in study.scales.items():
+        try:
+            several = list(find_scales(entry.instrument)) if entry.instrument and not entry.scale else []
+        except InputError as error:
+            raise InputError(f"Under {study.heading(name)}: {error}") from error
+        each = {f"{name}_{scale}": msgspec.structs.replace(entry, scale=scale) for scale in several}
+        scales |= {key: e for key, e in each.items() if key not in study.entries} if len(each) > 1 else {name: entry}
+    return msgspec.structs.replace(study, scales=scales)
+
+
+def _bands(measure: Measure, scores: pl.Series) -> pl.Series:
+    """A band starts at its lowest score, so that a prorated 9.5 is still below 10."""
+    names, lows = zip(*sorted(measure.bands.items(), key=lambda band: band[1]), strict=True)
+    positions = pl.Series(lows, dtype=pl.Float64).search_sorted(scores, "right").set(scores.is_null(), 0)
+    return pl.Series(f"{measure.name}_band", [None, *names]).gather(positions)
+
+
+def _alpha(measure: Measure, scored: Scored) -> float | None:
+    """Cronbach's alpha, among the people who answered every item."""
+    keyed, size = measure.keyed(scored.codes), len(measure.items)
+    keyed = keyed.filter(scored.gaps == 0) if scored.gaps.max() else keyed
+    if size < 2 or len(keyed) < 3 or measure.scoring not in ("sum", "mean"):
+        return None
+    *own, total = keyed.select(pl.all().var(), pl.sum_horizontal(pl.all()).var().alias("\0")).row(0)
+    return size / (size - 1) * (1 - sum(own) / total) if total else None

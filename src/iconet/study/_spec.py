@@ -1,0 +1,179 @@
+"""The study as the user writes it. docs/study.md describes each key."""
+
+import math
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias, TypeVar
+
+import msgspec
+
+from iconet._errors import InputError, suggest
+from iconet._toml import toml_key
+
+Value: TypeAlias = bool | float | str
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A column, or a score made of items."""
+
+    column: str | None = None
+    items: tuple[str, ...] = ()
+    instrument: str | None = None
+    scale: str | None = None
+    label: str | None = None
+    range: tuple[float, float] | None = None
+    kind: Literal["ordinal", "continuous", "nominal"] | None = None
+    answers: dict[str, float] | tuple[str, ...] = ()
+    missing: tuple[float | str, ...] = ()
+    codes_from: int | None = None
+    codes: tuple[float, ...] = ()
+    reverse: tuple[str | int, ...] = ()
+    already_reversed: bool | tuple[str | int, ...] = False
+    check_coding: bool = True
+    score: Literal["sum", "mean"] | None = None
+    rescale: tuple[float, float] | None = None
+    max_gaps: int | None = None
+    bands: dict[str, float] = {}
+    self_harm: tuple[str | int, ...] = ()
+    better: Literal["lower", "higher"] | None = None
+
+    def __post_init__(self) -> None:
+        for key in ("range", "rescale"):
+            if (ends := getattr(self, key)) and not (ends[0] < ends[1] and all(map(math.isfinite, ends))):
+                raise ValueError(f"`{key}` must be two finite numbers, the lower one first")
+        if self.column and self.items:
+            raise ValueError("give `column` or `items`, not both")
+        if len(set(self.items)) < len(self.items):
+            raise ValueError(f"`items` lists {max(self.items, key=self.items.count)!r} twice")
+        if self.codes and self.codes_from is not None:
+            raise ValueError("give `codes` or `codes_from`, not both")
+        if self.scale and not self.instrument:
+            raise ValueError(
+                '`scale` picks one of an instrument\'s scales. For unordered answers write kind = "nominal"'
+            )
+        if self.kind == "nominal" and (self.items or self.instrument):
+            raise ValueError("a score made of items cannot be nominal")
+        for key in ("codes", "reverse", "already_reversed", "score", "rescale", "max_gaps"):
+            if getattr(self, key) and not self.items:
+                raise ValueError(f"`{key}` applies to a score made of `items`")
+
+
+class Cause(Entry, frozen=True, kw_only=True, omit_defaults=True):
+    fixed: bool = False
+
+
+class Outcome(Entry, frozen=True, kw_only=True, omit_defaults=True):
+    causes: tuple[str, ...] | None = None
+
+
+class Bounds(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the columns mean, and which are causes and which outcomes.
+
+    >>> Study.from_dict({"causes": {"sleep": {"range": [0, 4]}}, "outcomes": {"mood": {}}}).causes["sleep"].range
+    (0.0, 4.0)
+    """
+
+    id: str | None = None
+    keep: dict[str, Value | tuple[Value, ...] | Bounds] = {}
+    outcomes: dict[str, Outcome] = {}
+    causes: dict[str, Cause] = {}
+    scales: dict[str, Entry] = {}
+
+    def __post_init__(self) -> None:
+        names = [*self.outcomes, *self.causes, *self.scales]
+        if len(set(names)) < len(names):
+            raise ValueError(f"{max(names, key=names.count)!r} is listed twice. Give it one role")
+        for name, outcome in self.outcomes.items():
+            if outcome.kind == "nominal":
+                raise ValueError(f"the outcome {name!r} is nominal, but an outcome needs an order")
+            for cause in set(outcome.causes or ()) - set(self.causes):
+                raise ValueError(
+                    f"the outcome {name!r} lists {cause!r}, which is no cause. {suggest(cause, self.causes)}"
+                )
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        try:
+            return cls.from_dict(tomllib.loads(Path(path).read_text("utf-8-sig")), str(path))
+        except OSError as error:
+            raise InputError(f"Cannot read the study {path}: {error.strerror}.") from error
+        except UnicodeError as error:
+            raise InputError(f"The study {path} is not UTF-8 text. Save it as UTF-8.") from error
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"The study {path} is not valid TOML: {error}. Text needs straight quotes.") from error
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any], source: str = "the study") -> Self:
+        parsed = dict(content)
+        for section, kind in (("outcomes", Outcome), ("causes", Cause), ("scales", Entry)):
+            entries = content.get(section, {})
+            if not isinstance(entries, Mapping):
+                raise InputError(f"In {source}, write each of the {section} as a table: [{section}.name].")
+            parsed[section] = {name: _convert(e, kind, f"{source}, [{section}.{name}]") for name, e in entries.items()}
+        return _convert(parsed, cls, source)
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        return {**self.outcomes, **self.causes, **self.scales}
+
+    def heading(self, name: str) -> str:
+        """The entry's heading in a study file."""
+        section = "outcomes" if name in self.outcomes else "causes" if name in self.causes else "scales"
+        return f"[{section}.{toml_key(name)}]"
+
+    def columns(self) -> set[str]:
+        named = (entry.items or [entry.column or name] for name, entry in self.entries.items())
+        return {*(column for columns in named for column in columns), *self.keep, *filter(None, [self.id])}
+
+
+StudyLike: TypeAlias = Study | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def as_study(
+    study: StudyLike | None, causes: Sequence[str] = (), adjust: Sequence[str] = (), outcomes: Sequence[str] = ()
+) -> Study:
+    """The study given, or the one that the lists of columns stand for."""
+    causes, adjust, outcomes = (
+        [names] if isinstance(names, str) else list(names) for names in (causes, adjust, outcomes)
+    )
+    if study is None:
+        if twice := {*causes} & {*adjust}:
+            raise InputError(f"{min(twice)!r} is both a cause and adjusted for. Give it one role.")
+        roles = {name: {"fixed": False} for name in causes} | {name: {"fixed": True} for name in adjust}
+        return Study.from_dict({"causes": roles, "outcomes": {name: {} for name in outcomes}})
+    if causes or adjust or outcomes:
+        raise InputError("Give a study, or lists of causes and outcomes, but not both.")
+    return (
+        study
+        if isinstance(study, Study)
+        else Study.from_dict(study)
+        if isinstance(study, Mapping)
+        else Study.load(study)
+    )
+
+
+def _convert(content: Any, kind: type[Record], where: str) -> Record:
+    for key in content if isinstance(content, Mapping) else ():
+        if key not in kind.__struct_fields__:
+            raise InputError(f"In {where}, the key {key!r} is unknown. {suggest(str(key), kind.__struct_fields__)}")
+    try:
+        # NumPy's numbers, which come from data, become plain ones first.
+        return msgspec.convert(msgspec.to_builtins(content, enc_hook=_plain), kind)
+    except (msgspec.ValidationError, TypeError) as error:
+        raise InputError(
+            f"In {where}: {str(error).replace('`$.', '`').rstrip('.')}{'' if '?' in str(error) else '.'}"
+        ) from error
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a study holds numbers, text, lists and tables, not {type(value).__name__}")

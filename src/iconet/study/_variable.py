@@ -1,0 +1,163 @@
+"""A cause or an outcome as a model knows it: how it is read, and the scale that the fitted people showed it to have."""
+
+import math
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from iconet._arrays import Bools, Floats
+from iconet._errors import InputError, listing
+from iconet._scale import Scale
+from iconet._words import show
+from iconet.study._measure import Measure
+from iconet.study._spec import Entry
+
+FEWEST = 10  # People who must hold a level before an average is given for moving everyone there.
+FEW_LEVELS = 12  # A scale with no more levels than this has its people counted at each.
+PILE = 0.02  # This share of people at the lowest or highest value of a continuous score shows a floor or a ceiling.
+
+
+class Variable(msgspec.Struct, frozen=True, kw_only=True):
+    """This is part of the model file's format."""
+
+    measure: Measure
+    low: float | None
+    high: float | None
+    step: float  # 0 where continuous
+    nominal: bool
+    declared: bool  # whether the ends are known, and not merely the most extreme values seen
+    held: tuple[int, ...]  # people at each level, where there are few levels
+    reach: tuple[float, float]  # the lowest and highest values that FEWEST people reach
+    span: float  # the width of the range, or of the values seen where an end is open
+    fixed: bool = False
+    causes: tuple[str, ...] | None = None
+
+    @classmethod
+    def seen_in(cls, measure: Measure, entry: Entry, scores: Floats, complete: Floats, source: str) -> Self:
+        """`scores` has no gaps, and `complete` are those of them that were not prorated."""
+        first = measure.items[0]
+        if np.ptp(scores) == 0:
+            only = _level_name(measure, scores[0]) if first.numbers else scores[0].item()
+            raise InputError(f"In {source}, everyone has {show(only)} for {measure.name}. Leave it out of the study.")
+        nominal = len(measure.items) == 1 and first.numbers is not None and first.range is None
+        ends = (
+            (0.0, max([*first.words.values(), *(code for _, code in first.numbers or ())])) if nominal else measure.ends
+        )
+        low, high = ends or (scores.min().item(), scores.max().item())
+        step = 0.0 if entry.kind == "continuous" else _step(complete if len(complete) else scores, low, high, measure)
+        if not step and not ends:
+            low = low if _piled(scores, low) else 0.0 if low > 0 else -math.inf
+            high = high if _piled(scores, high) else math.inf
+        levels = Scale(low, high, step).levels
+        counted = np.round((scores - low) / step).astype(int) if nominal or levels <= FEW_LEVELS else None
+        order, depth = np.sort(scores), min(FEWEST, len(scores) // 2) - 1
+        return cls(
+            measure=measure,
+            low=low if math.isfinite(low) else None,
+            high=high if math.isfinite(high) else None,
+            step=step,
+            nominal=nominal,
+            declared=ends is not None,
+            held=() if counted is None else tuple(np.bincount(counted, minlength=int(levels)).tolist()),
+            reach=(order[depth].item(), order[-1 - depth].item()),
+            span=high - low if math.isfinite(high - low) else np.ptp(scores).item(),
+            fixed=getattr(entry, "fixed", False),
+            causes=getattr(entry, "causes", None),
+        )
+
+    @property
+    def name(self) -> str:
+        return self.measure.name
+
+    @property
+    def scale(self) -> Scale:
+        low, high = -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
+        return Scale(low, high, self.step, self.nominal)
+
+    @property
+    def levels(self) -> list[float]:
+        """The values that `held` counts."""
+        return [round(self.scale.low + n * self.step, 10) for n in range(len(self.held))]
+
+    def holders(self, value: float) -> int | None:
+        """How many fitted people held this level; None where that was not counted."""
+        return self.held[round((value - self.scale.low) / self.step)] if self.held else None
+
+    def is_rare(self, values: Floats) -> Bools:
+        """Where fewer than FEWEST fitted people held a value or, among many levels, went as far."""
+        if self.held:
+            return np.interp(values, self.levels, self.held) < FEWEST
+        return (values < self.reach[0]) | (values > self.reach[1])
+
+    def as_given(self, value: float) -> float | str:
+        """A value as the user would write it: a nominal level by its code in the file, or else its words."""
+        return _level_name(self.measure, value) if self.nominal else value
+
+    def words_for(self, value: float) -> str | None:
+        words = self.measure.items[0].words if len(self.measure.items) == 1 else {}
+        return next((word for word, code in words.items() if code == value), None)
+
+    def value_of(self, given: object) -> float:
+        """The value that the user means by a number or an answer's words. It must lie on the scale."""
+        given = given.item() if isinstance(given, np.generic) else given
+        first, scale = self.measure.items[0], self.scale
+        reader = first if len(self.measure.items) == 1 else type(first)(column=self.name)
+        value = reader.code(given) if given is not None else None
+        if value is not None and scale.low <= value <= scale.high:
+            nearest = min(self.levels, key=lambda level: abs(level - value), default=value)
+            if abs(nearest - value) <= 0.02 * self.step:
+                return nearest
+        raise InputError(f"{self.name} cannot be {show(given)}. It takes {self.describe()}.")
+
+    def describe(self) -> str:
+        if self.nominal or (self.held and all(map(self.words_for, self.levels))):
+            named = [(self.as_given(level), self.words_for(level)) for level in self.levels]
+            return listing(show(code) + (f" ({word})" if word and word != code else "") for code, word in named)
+        steps = "" if not self.step else "whole numbers " if self.step == 1 else f"steps of {self.step:.4g} "
+        if self.low is None or self.high is None:
+            limit = (
+                f" from {show(self.low)}"
+                if self.low is not None
+                else f" up to {show(self.high)}"
+                if self.high is not None
+                else ""
+            )
+            return f"any number{limit}"
+        return (
+            f"{steps or 'any number '}from {show(self.low)} to {show(self.high)}{'' if self.declared else ' (as seen)'}"
+        )
+
+
+def _level_name(measure: Measure, level: float) -> float | str:
+    first = measure.items[0]
+    names: list[float | str] = [
+        *(number for number, code in first.numbers or () if code == level),
+        *(w for w, c in first.words.items() if c == level),
+    ]
+    return names[0] if names else float(level)
+
+
+def _piled(scores: Floats, end: float) -> bool:
+    return bool((scores == end).sum() >= max(3, PILE * len(scores)))
+
+
+def _step(scores: Floats, low: float, high: float, measure: Measure) -> float:
+    """The distance between levels: one item's step, or one that a score computed elsewhere shows; else 0."""
+    values = np.unique(np.r_[low, scores, high])
+
+    def fits(step: float, slack: float) -> bool:
+        steps = (values - low) / step
+        return bool(np.abs(steps - steps.round()).max() <= slack)
+
+    if fits(measure.gain, 1e-6) and measure.scoring != "positive_mean":
+        # A column of doubled sums, or of percentages in fours, has wider steps than 1. Two values prove nothing.
+        wider = np.gcd.reduce(np.round((values - low) / measure.gain).astype(np.int64))
+        return measure.gain * (
+            int(wider)
+            if len(measure.items) == 1 and (len(values) > 4 or (len(values) == 2 and not measure.ends))
+            else 1
+        )
+    # Means of items and the like, even if written to two decimals.
+    levels = round((high - low) / np.diff(values).min())
+    return (high - low) / levels if levels <= min(64, len(scores) / 3) and fits((high - low) / levels, 0.05) else 0.0

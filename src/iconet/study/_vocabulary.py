@@ -1,0 +1,87 @@
+"""Words that surveys use for ordered answers, and for no answer."""
+
+import re
+from collections.abc import Iterable
+
+from iconet._words import fold
+from iconet.study._instruments import instruments
+
+# Lowest first; "|" parts the spellings of one answer.
+_ORDERED = [
+    "No|N|False|Unchecked|Nein / Yes|Y|True|Checked|Ja",
+    "Never / Sometimes / Often",
+    "Never / Sometimes / Often / Always",
+    "Never / Rarely|Seldom / Sometimes|Occasionally / Often|Frequently|Very frequently",
+    "Never / Rarely|Seldom / Sometimes|Occasionally / Often|Frequently|Usually|Most of the time"
+    " / Always|Almost always|Very often|Very frequently",
+    "Never / Very rarely|Almost never / Rarely / Occasionally|Sometimes / Frequently|Often"
+    " / Very frequently|Very often|Almost always / Always",
+    "Strongly disagree / Disagree / Agree / Strongly agree",
+    "Strongly disagree / Disagree|Somewhat disagree / Neither agree nor disagree|Neutral|Undecided"
+    " / Agree|Somewhat agree / Strongly agree",
+    "Strongly disagree / Disagree / Somewhat disagree|Slightly disagree / Neither agree nor disagree|Neutral"
+    " / Somewhat agree|Slightly agree / Agree / Strongly agree",
+    "Not at all / Slightly|A little / Moderately|Somewhat / Very|Very much|Quite a bit|A lot / Extremely",
+    "Not at all important / Slightly important / Moderately important / Very important / Extremely important",
+    "Very dissatisfied / Dissatisfied / Neutral / Satisfied / Very satisfied",
+    "Very poor|Very bad / Poor|Bad / Fair|Average / Good / Very good",
+    "Poor / Fair / Good / Very good / Excellent",
+    "Low / Medium|Moderate / High",
+    "Very low / Low / Medium|Moderate / High / Very high",
+]
+_NO_ANSWER = re.compile(
+    r"i?(would|'d)?(prefer|rather|choose)not.*|i?(don't|donot|dont)know.*|refus(ed|al)|declined?(toanswer)?|missing"
+    r"|no(answer|response)|not(applicable|answered|asked|reported|sure)|n/?a|skipped|unknown(/notreported)?|dk"
+    r"|unk|nask|keineangabe|weissnicht"
+)
+# "1 - Never", "0 = Not at all", "(2) Often", "3 Always"; and "Several days (1)".
+_NUMBERED = re.compile(r"\(?(?P<number>-?\d+)(?:\s*[-–—=:.)]+\s*|\s+)(?P<word>[^\W\d].*)", re.DOTALL)
+_NUMBERED_AFTER = re.compile(r"(?P<word>.*?\S)\s*[(\[](?P<number>[-+]?\d+)[)\]]", re.DOTALL)
+
+
+def is_no_answer(text: str) -> bool:
+    return bool(_NO_ANSWER.fullmatch(fold(split_number(text)[1])))
+
+
+def split_number(text: str) -> tuple[float | None, str]:
+    """The number that an author put beside an answer's words, and the words.
+
+    >>> split_number("1 - Never"), split_number("Several days (1)"), split_number("1-2 days")
+    ((1.0, 'Never'), (1.0, 'Several days'), (None, '1-2 days'))
+    """
+    match = _NUMBERED.fullmatch(text.strip()) or _NUMBERED_AFTER.fullmatch(text.strip())
+    return (float(match["number"]), match["word"]) if match else (None, text)
+
+
+def look_up(text: str, words: dict[str, float]) -> float | None:
+    """The code of these words, with or without a number beside them. A wording that ends in "…" is a beginning."""
+    for form in map(fold, (text, split_number(text)[1])):
+        for word, code in words.items():
+            if form.startswith(fold(word[:-1])) if word.endswith("…") else form == fold(word):
+                return code
+    return None
+
+
+def ordered(texts: Iterable[str]) -> dict[str, float] | None:
+    """Codes for answers whose order is plain: from the numbers beside them, or else from a well-known scale.
+
+    >>> ordered(["Often", "never", "Sometimes"])
+    {'never': 0.0, 'Sometimes': 1.0, 'Often': 2.0}
+    """
+    texts = list(texts)
+    numbers = {text: number for text in texts if (number := split_number(text)[0]) is not None}
+    distinct = len({fold(split_number(text)[1]) for text in texts})
+    if len(numbers) == len(texts) and len(set(numbers.values())) == len(set(map(fold, texts))) == distinct > 1:
+        # Without a mark after it, a number may be an amount, as in "1 hour" and "5 minutes"; codes run on.
+        marked = not any(re.match(r"\s*-?\d+\s+\w", text) for text in texts)
+        if marked or max(numbers.values()) - min(numbers.values()) <= distinct > 2:
+            return dict(sorted(numbers.items(), key=lambda pair: pair[1]))
+    keys = [key for scales in instruments().values() for key in scales.values()]
+    known = [tuple(line.split(" / ")) for line in _ORDERED]
+    known += [each for key in keys for each in (*key.answers, *(own.answers for own in key.own_answers))]
+    for scale in sorted(dict.fromkeys(known), key=len):
+        steps = {word: float(step) for step, spellings in enumerate(scale) for word in spellings.split("|")}
+        codes = {text: code for text in texts if (code := look_up(text, steps)) is not None}
+        if len(codes) == len(texts) and len(set(codes.values())) == distinct > 1:
+            return dict(sorted(codes.items(), key=lambda pair: pair[1]))
+    return None
