@@ -1,0 +1,134 @@
+"""`iconet.fit`, `iconet.load`, and the model that they return."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from iconet import questions
+from iconet._errors import InputError
+from iconet.fitting import Fitted, fit_coded, load_fitted, save_fitted
+from iconet.presentation import describe_model, progress_bar, save_heatmap, tell
+from iconet.questions import Change, Values
+from iconet.reading import Data, Survey, as_survey, like
+from iconet.study import Coded, Study, StudyLike, as_study, prepare
+
+
+def fit(
+    data: Data,
+    study: StudyLike | None = None,
+    *,
+    causes: Sequence[str] = (),
+    adjust: Sequence[str] = (),
+    outcomes: Sequence[str] = (),
+    method: str = "factor",
+    seed: int = 0,
+    quiet: bool = False,
+) -> "Model":
+    """Fit a model to a survey.
+
+    Give a `study`, or name the columns: `causes` can be changed, `adjust` are only adjusted for, and scales are then
+    inferred. Unless `quiet`, tells on standard error who was fitted and which form the data supported.
+    """
+    study = as_study(study, causes, adjust, outcomes)
+    codebook, coded, notes = prepare(as_survey(data, study.id, study.columns()), study)
+    with progress_bar("Fitting", quiet) as progress:
+        model = Model(fit_coded(study, codebook, coded, method, seed, progress))
+    if not quiet:
+        tell(*notes, str(model))
+    return model
+
+
+def load(path: str | os.PathLike[str]) -> "Model":
+    """Open a model that `Model.save` wrote. No code in the file is run."""
+    return Model(load_fitted(path))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """A fitted model. Each question takes people as any kind of data, and returns a table of that kind (else Polars).
+
+    A change names causes: `set` puts everyone at a value, `shift` moves them and stops at the scale's end, and
+    `at_most` and `at_least` move only those beyond a value. A value is a number, or an answer's words.
+    """
+
+    fitted: Fitted
+
+    @property
+    def study(self) -> Study:
+        return self.fitted.study
+
+    @property
+    def form(self) -> tuple[str, ...]:
+        """The kinds of term that the data supported, simplest first."""
+        return self.fitted.method.form
+
+    def predict(self, data: Data) -> Any:
+        """The mean outcomes of people with each person's causes. Their own outcomes are not needed."""
+        coded = self.fitted.codebook.code(self._survey(data), need_outcomes=False)
+        with progress_bar("Predicting") as progress:
+            return like(data, questions.predict(self.fitted, coded, progress))
+
+    def factor(self, data: Data) -> Any:
+        """Each person's factor, in standard deviations and as a percentile. Higher means a higher first outcome."""
+        coded = self._code(data)
+        with progress_bar("Inferring") as progress:
+            return like(data, questions.factor(self.fitted, coded, progress))
+
+    def what_if(
+        self, data: Data, set: Values = None, shift: Values = None, *, at_most: Values = None, at_least: Values = None
+    ) -> Any:
+        """What each person would have scored after a change, with their factor, noise and other causes as they are."""
+        change, coded = Change.of(self.fitted.codebook, set, shift, at_most, at_least), self._code(data)
+        with progress_bar("Answering") as progress:
+            return like(data, questions.what_if(self.fitted, coded, change, progress))
+
+    def effect(
+        self,
+        data: Data,
+        set: Values = None,
+        shift: Values = None,
+        *,
+        at_most: Values = None,
+        at_least: Values = None,
+        versus: Values = None,
+        by: str | None = None,
+    ) -> Any:
+        """The mean change over everyone: from how they are, or from having the causes set as in `versus`.
+
+        `by` gives it for each value of a column, a cause or an outcome.
+        """
+        codebook, survey = self.fitted.codebook, self._survey(data, by)
+        change, baseline = Change.of(codebook, set, shift, at_most, at_least), Change.of(codebook, versus)
+        if survey.table.is_empty():
+            raise InputError("There is nobody in the table to average over.")
+        coded = codebook.code(survey)
+        groups = None if by is None else questions.groups_by(by, codebook, coded, survey)
+        with progress_bar("Averaging") as progress:
+            return like(data, questions.effect(self.fitted, coded, change, baseline, groups, progress))
+
+    def population(self, data: Data, *, plot: str | os.PathLike[str] | None = None) -> Any:
+        """Whose outcomes would fall and rise with each cause at its lowest and highest, or at each nominal level.
+
+        `plot` also saves that as a heatmap, in a .png, .svg or .pdf file.
+        """
+        coded = self._code(data)
+        with progress_bar("Changing each cause") as progress:
+            table = questions.population(self.fitted, coded, progress)
+        if plot is not None:
+            save_heatmap(table, plot)
+        return like(data, table)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file, which holds no person's row."""
+        save_fitted(self.fitted, path)
+
+    def __repr__(self) -> str:
+        return describe_model(self.fitted.codebook, self.fitted.method.form, self.fitted.method.has_factor)
+
+    def _survey(self, data: Data, also: str | None = None) -> Survey:
+        codebook = self.fitted.codebook
+        return as_survey(data, codebook.id, codebook.columns() | ({also} if also else frozenset()))
+
+    def _code(self, data: Data) -> Coded:
+        return self.fitted.codebook.code(self._survey(data))

@@ -1,0 +1,37 @@
+"""The `iconet` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError, Parameter
+
+from iconet._errors import FitError, InputError
+from iconet.cli import _ask, _demo, _prepare
+
+app = App(
+    name="iconet",
+    help="What-if answers for one person from survey data. New here? Run `iconet demo`.",
+    version=lambda: version("iconet"),
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+_COMMANDS: list[Callable[..., None]] = [_demo.demo, _prepare.init, _prepare.score, _prepare.fit]
+_COMMANDS += [_ask.whatif, _ask.effect, _ask.population, _ask.predict, _ask.factor]
+for _order, _command in enumerate(_COMMANDS):
+    app.command(_command, sort_key=_order)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, exit_on_error=False)
+    except CycloptsError:  # It has printed the message.
+        sys.exit(2)
+    except (InputError, FitError) as error:
+        from iconet.presentation import tell
+
+        tell(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except BrokenPipeError:  # `| head` has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,74 @@
+"""`iconet demo`: the whole path on a simulated study, where the truth is known."""
+
+from itertools import count
+from pathlib import Path
+
+from iconet._errors import InputError
+from iconet.cli._cache import use_compile_cache
+
+
+def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
+    """Simulate a study, fit it, and compare two people's what-ifs with the truth.
+
+    Parameters
+    ----------
+    out
+        The folder for the data, the study and the model. If it holds anything, a numbered one is made beside it.
+    seed
+        Draws other people.
+    """
+    import polars as pl
+
+    import iconet
+    from iconet.presentation import show
+    from iconet.simulate import DemoStudy
+
+    if seed < 0:
+        raise InputError(f"The seed is {seed}, but it must be 0 or more.")
+    study, folder = DemoStudy(seed), _new_folder(out)
+    data, spec, saved = folder / "survey.csv", folder / "study.toml", folder / "model.iconet"
+    study.table.write_csv(data)
+    spec.write_text(study.study_file, "utf-8")
+    show(f"This study is simulated: {len(study.table):,} invented people, so that the true answers are known.", "")
+    use_compile_cache()
+    model = iconet.fit(data, spec, seed=seed)
+    model.save(saved)
+
+    answers = model.what_if(data, set={"poor_sleep": "Never"}).filter(outcome="phq9")
+    answers = answers.with_columns(model.factor(data)["percentile"], truth=study.phq9_without_poor_sleep)
+    pair = study.twins()
+    same = ", ".join(f"{cause} {study.table[cause][pair[0]]}" for cause in study.causes)
+    show(
+        "",
+        f"Two people gave the same answers: {same}.",
+        "What would their PHQ-9 depression score have been, had they never slept poorly?",
+        answers[pair].select(
+            "id",
+            pl.col("percentile").round().cast(int).alias("factor percentile"),
+            "observed",
+            "counterfactual",
+            "change",
+            pl.col("truth").cast(int).alias("true counterfactual"),
+        ),
+    )
+    moved = answers.filter(study.table["poor_sleep"].is_in(["Rarely", "Sometimes", "Often", "Always"])).drop_nulls()
+    true_change = (moved["truth"] - moved["observed"]).mean()
+    show(
+        f"Over the {len(moved):,} people who ever sleep poorly, the mean change is {moved['change'].mean():+.2f} "
+        f"points. The true one is {true_change:+.2f}.",
+        "",
+        f"The data, the study and the model are in {folder}. Try:",
+        f"  iconet whatif {saved} {data} --shift lonely=-1",
+        f"  iconet population {saved} {data} --plot {folder / 'heatmap.png'}",
+    )
+
+
+def _new_folder(wanted: Path) -> Path:
+    """An earlier demo's files may have been edited, so they are left alone."""
+    candidates = (wanted if n == 1 else wanted.resolve().with_name(f"{wanted.resolve().name}-{n}") for n in count(1))
+    folder = next(path for path in candidates if not path.exists() or (path.is_dir() and not any(path.iterdir())))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another with --out.") from error
+    return folder

@@ -1,0 +1,100 @@
+"""What a column's answers and labels show about its scale and its missing codes."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from iconet._errors import listing
+from iconet._words import as_number, fold, show
+from iconet.drafting._proposal import Proposal
+from iconet.drafting._roles import MOST_WORDS
+from iconet.reading import Survey
+from iconet.study import FEW_LEVELS, answers, is_no_answer, likely_refusals, ordered
+
+NAME_LENGTH, LABEL_LENGTH = 30, 90
+ORDER_CHECK = 'Are these codes ordered? If not, add kind = "nominal".'
+
+
+def missing_codes(survey: Survey, columns: list[str]) -> tuple[list[float | str], list[str]]:
+    """What the file declares, words that mean no answer, and likely refusal codes; with a check for the last."""
+    sure: dict[float | str, None] = {}
+    counts: dict[float, int] = {}
+    for name in columns:
+        labelled = [code for code, word in survey.value_labels.get(name, {}).items() if is_no_answer(word)]
+        sure |= dict.fromkeys([*survey.missing.get(name, ()), *labelled])
+        for value, times in answers(survey, name).drop_nulls().rename("value").value_counts().sort("value").rows():
+            if (number := as_number(str(value))) is not None:
+                counts[number] = counts.get(number, 0) + times
+            elif is_no_answer(str(value)):
+                sure[value] = None
+    labels = {code for name in columns for code in survey.value_labels.get(name, {})}
+    guessed: list[float] = []
+    while values := sorted(set(counts) - {*sure, *guessed}):
+        found = likely_refusals(np.array(values), np.array([counts[value] for value in values]))
+        if not (found := [code for code in found if code not in labels]):
+            break
+        guessed += found
+    check = f"{listing(map(show, sorted(guessed)))}: taken for no answer. If real, take it out of `missing`."
+    return [*sure, *sorted(guessed)], [check] * bool(guessed)
+
+
+def propose_column(survey: Survey, name: str) -> Proposal:
+    short = name if len(name) <= NAME_LENGTH else _slug(name)
+    proposal = Proposal(short, {} if short == name else {"column": name}, aliases={name})
+    if label := survey.labels.get(name):
+        proposal.keys["label"] = label if len(label) <= LABEL_LENGTH else "…" + label[-LABEL_LENGTH:].partition(" ")[2]
+    missing, proposal.checks = missing_codes(survey, [name])
+    column = answers(survey, name).drop_nulls()
+    values = [
+        value for value in column.unique().sort() if value not in missing and as_number(str(value)) not in missing
+    ]
+    numbers = sorted({number for value in values if (number := as_number(str(value))) is not None})
+    texts = [str(value) for value in values if as_number(str(value)) is None]
+    labels = {word: code for code, word in sorted(survey.value_labels.get(name, {}).items()) if code not in missing}
+    if texts and 2 * column.cast(pl.String).is_in(texts).sum() > len(column):
+        _in_words(proposal, texts)
+    elif len(labels) > 1 and set(numbers) <= set(labels.values()):
+        _labelled(proposal, labels, name in survey.nominal)
+    else:
+        _in_numbers(proposal, numbers, texts)
+    if missing:
+        proposal.keys["missing"] = missing
+    return proposal
+
+
+def _in_words(proposal: Proposal, texts: list[str]) -> None:
+    texts = list({fold(text): text for text in texts}.values())
+    if order := ordered(texts):
+        proposal.keys["answers"] = order
+        return
+    proposal.keys["kind"] = "nominal"
+    if 2 < len(texts) <= MOST_WORDS:
+        proposal.keys["answers"] = texts
+        proposal.checks.append("If these answers have an order, list them lowest first and take out `kind`.")
+
+
+def _labelled(proposal: Proposal, labels: dict[str, float], nominal: bool) -> None:
+    proposal.keys["answers"] = labels
+    order = ordered(labels)
+    if len(labels) > 2 and not (order and list(order) in (list(labels), list(labels)[::-1])):
+        if nominal:
+            proposal.keys["kind"] = "nominal"
+        proposal.checks.append("Taken as unordered, as the file says." if nominal else ORDER_CHECK)
+
+
+def _in_numbers(proposal: Proposal, numbers: list[float], strays: list[str]) -> None:
+    if strays:
+        proposal.checks.append(f"It also holds {listing(map(show, strays), 3)}. Correct that, or list it as `missing`.")
+    if 1 < len(numbers) <= FEW_LEVELS and not any(number % 1 for number in numbers):
+        proposal.keys["range"] = [numbers[0], numbers[-1]]
+        if len(numbers) > 2:
+            proposal.checks += ["The range is as seen.", ORDER_CHECK]
+
+
+def _slug(name: str) -> str:
+    """From the part that tells a grid's questions apart, which is its last."""
+    part = re.split(r" - |\[", name.rstrip("] "))[-1]
+    words = re.findall(r"\w+", (part if re.search(r"\w", part) else name).lower())
+    slug = "_".join(words)
+    return slug if len(slug) <= NAME_LENGTH else slug[-NAME_LENGTH:].partition("_")[2] or slug[:NAME_LENGTH] or "column"

@@ -1,0 +1,153 @@
+"""Putting a drafted study together."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+
+from iconet._errors import InputError, listing, suggest
+from iconet._toml import toml_value
+from iconet.drafting._columns import ORDER_CHECK, missing_codes, propose_column
+from iconet.drafting._proposal import WIDTH, Proposal, comment
+from iconet.drafting._recognise import families, recognise
+from iconet.drafting._roles import find_id, why_left_out
+from iconet.reading import Survey
+from iconet.study import Study, instruments, require_one_row_each, squeeze
+
+LEAST_ITEMS = 4  # Numbered columns that are offered as a scale.
+
+
+def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Sequence[str], adjust: Sequence[str]) -> str:
+    """The text of a study file. Roles come from the user alone: without `causes`, candidates are commented out."""
+    id, found = survey.find(id) if id else find_id(survey), recognise(survey)
+    scores, levers, fixed = (
+        [each for name in names for each in _asked(name, found, survey)] for names in (outcomes, causes, adjust)
+    )
+    scores = scores or [each for instrument in found for each in _scales(instrument) if each not in levers + fixed]
+    everything = scores + levers + fixed
+    for position, each in enumerate(everything):
+        if each in everything[:position]:
+            raise InputError(f"{each.name!r} is named twice. Give it one role.")
+    _make_distinct(everything)
+
+    title = comment(f"A study of {survey.source}. Lines marked CHECK are what the data cannot tell.")
+    parts = [f"{title}\n{_id(survey, id)}", *(_as_outcome(each).as_table("outcomes") for each in scores)]
+    parts += [each.as_table("causes") for each in levers] + [each.as_table("causes", fixed=True) for each in fixed]
+    used = {each.keys.get("instrument") for each in everything}
+    if unused := [each.keys["instrument"] for each in found if each.keys["instrument"] not in used]:
+        parts.append(comment(f"Also recognised: {listing(unused)}."))
+    if not scores:
+        parts.append('# CHECK: no instrument was recognised. Add an outcome:\n# [outcomes.mood]\n# column = "…"')
+    if not causes:
+        taken = {id, *(column for each in everything + found for column in each.keys.get("items", each.aliases))}
+        parts += _candidates(survey, [name for name in survey.table.columns if name not in taken])
+    return "\n\n".join(parts) + "\n"
+
+
+def _as_outcome(proposal: Proposal) -> Proposal:
+    """Whoever names an outcome has said that it is ordered."""
+    if proposal.keys.get("kind") == "nominal":
+        raise InputError(
+            f"The order of the answers of {proposal.name!r} is unknown, so it cannot be an outcome yet. Leave it out "
+            "here, and then list its `answers` in the study, lowest first."
+        )
+    return replace(proposal, checks=[check for check in proposal.checks if check != ORDER_CHECK])
+
+
+def _id(survey: Survey, id: str | None) -> str:
+    if id is None:
+        return '# id = "…"  # No id column was found, so people are numbered from 0.'
+    try:
+        require_one_row_each(survey, Study(id=id))
+    except InputError as error:
+        *sentences, last = str(error).splitlines()
+        return "\n".join(
+            [
+                f"id = {toml_value(id)}",
+                *_wrapped(" ".join(["CHECK:", *sentences]) if sentences else f"CHECK: {last}"),
+                *([comment(last)] if sentences else []),
+            ]
+        )
+    return f"id = {toml_value(id)}"
+
+
+def _asked(name: str, found: list[Proposal], survey: Survey) -> list[Proposal]:
+    """What the user means by a name: a column, an instrument or one of its scales, or a family of items."""
+    if name in survey.table:
+        return [propose_column(survey, name)]
+    scales = [each for instrument in found for each in _scales(instrument)]
+    if matches := [each for each in scales if squeeze(name) in map(squeeze, {each.name, *each.aliases})]:
+        return matches
+    for prefix, columns in families(survey).items():
+        if squeeze(prefix) == squeeze(name):
+            return [_sum_of(survey, prefix, columns)]
+    try:
+        return [propose_column(survey, survey.find(name))]
+    except InputError:
+        known = suggest(name, [*(each.name for each in scales), *survey.table.columns])
+        raise InputError(f"{name!r} is neither a column of {survey.source} nor a scale found in it. {known}") from None
+
+
+def _scales(instrument: Proposal) -> list[Proposal]:
+    scales = instruments()[instrument.keys["instrument"]]
+    if len(scales) == 1:
+        return [replace(instrument)]
+    proposals = []
+    for scale, key in scales.items():
+        keys = {"instrument": key.instrument, "scale": scale} | instrument.keys
+        if key.form_gaps is None and not key.self_harm:  # Nothing depends on the rest of the form.
+            keys["items"] = [keys["items"][number - 1] for number in key.items]
+        names = {*instrument.aliases, *key.names}
+        aliases = {scale, *names, *(f"{name}_{scale}" for name in names)}
+        proposals.append(Proposal(f"{instrument.name}_{scale}", keys, instrument.checks, aliases))
+    return proposals
+
+
+def _sum_of(survey: Survey, prefix: str, columns: list[str]) -> Proposal:
+    missing, checks = missing_codes(survey, columns)
+    ranges = [propose_column(survey, column).keys.get("range") for column in columns]
+    keys: dict[str, object] = {"items": columns}
+    if known := [ends for ends in ranges if ends]:
+        keys["range"] = [min(ends[0] for ends in known), max(ends[1] for ends in known)]
+    check = "A plain sum, with the items' range as seen. Name its `instrument`, or what to `reverse`."
+    return Proposal(squeeze(prefix), keys | ({"missing": missing} if missing else {}), [check, *checks])
+
+
+def _candidates(survey: Survey, columns: list[str]) -> list[str]:
+    left_out: dict[str | None, list[str]] = {}
+    for name in columns:
+        left_out.setdefault("in doubt" if name in survey.ambiguous else why_left_out(survey, name), []).append(name)
+    usable = left_out.pop(None, [])
+    sums = [
+        _sum_of(survey, prefix, items)
+        for prefix, items in families(survey).items()
+        if len(items) >= LEAST_ITEMS
+        and {*items} <= {*usable}
+        and all(survey.table[item].dtype.is_integer() for item in items)
+    ]
+    summed = {item for each in sums for item in each.keys["items"]}
+    proposals = sums + [propose_column(survey, name) for name in usable if name not in summed]
+    _make_distinct(proposals)
+    heading = [
+        "# Candidate causes. Take the # off those that you want, and add fixed = true to any that you only adjust for.",
+        "[causes]",
+    ]
+    counts = [f"{len(names)} {reason}" for reason, names in left_out.items()]
+    return ["\n".join(heading + [each.as_comment() for each in proposals])] + [
+        comment(f"Columns left out: {', '.join(counts)}.")
+    ] * bool(counts)
+
+
+def _make_distinct(proposals: list[Proposal]) -> None:
+    seen: set[str] = set()
+    for proposal in proposals:
+        name, number = proposal.name, 1
+        while proposal.name in seen:
+            number += 1
+            proposal.name = f"{name}_{number}"
+        if number > 1 and "items" not in proposal.keys:
+            proposal.keys = {"column": name} | proposal.keys
+        seen.add(proposal.name)
+
+
+def _wrapped(text: str) -> list[str]:
+    return [comment(line) for line in textwrap.wrap(text, WIDTH)]

@@ -1,0 +1,8 @@
+"""The questions that a model answers. Each is a summary of scenarios, and the same for every method."""
+
+from iconet.questions._averages import effect, population
+from iconet.questions._change import Change, Values
+from iconet.questions._grouping import groups_by
+from iconet.questions._people import factor, predict, what_if
+
+__all__ = ["Change", "Values", "effect", "factor", "groups_by", "population", "predict", "what_if"]
