@@ -29,7 +29,7 @@ class Scenarios(NamedTuple):
     """Equally likely hidden states behind each row of causes and outcomes."""
 
     factor: Floats  # [row, scenario], standard normal across people
-    noise: Floats  # [row, outcome, scenario]
+    hidden: Floats  # [row, ..., scenario]: all that the method keeps of a person in a what-if, in its own terms
     log_evidence: Floats  # [row]: log p(outcomes | causes), which weighs the ways to fill a person's gaps
 
 

@@ -3,22 +3,27 @@
 from functools import cache
 
 import numpy as np
+from scipy.special import ndtri
 
 from iconet._arrays import Floats
+
+FIRST = 20  # How much more the first coordinate counts: it is the factor, which every outcome meets.
 
 
 @cache
 def lattice(points: int, dimensions: int) -> Floats:
-    """A rank-1 lattice in the unit cube, [point, dimension]. `points` is a power of two.
+    """A shifted rank-1 lattice in the unit cube, [point, dimension]. `points` is a power of two.
 
-    Each coordinate takes each of `points` equal strata once. Its stride is the one that covers the planes with the
-    earlier coordinates best (by the P₂ criterion), and the plane with the first coordinate counts most.
+    Each coordinate takes each of `points` equal strata once. Its stride and shift are those under which smooth
+    functions of it are least correlated with those of the earlier coordinates.
     """
-    strata = np.arange(points)[:, None] * np.arange(1, points, 2) % points
-    waves = (strata / points - 0.5) ** 2 - 1 / 12
-    overlap, chosen = waves.T @ waves, [0]
+    order = np.arange(points)
+    candidates = (np.multiply.outer(np.arange(1, points, 2), order)[:, None] + order[:, None]) % points
+    candidates = (candidates.reshape(-1, points) + 0.5) / points
+    waves = [np.cos(np.pi * n * candidates) * 2**0.5 / n for n in range(1, 6)]
+    functions = np.stack([2 * ndtri(candidates), (ndtri(candidates) ** 2 - 1) / 2, *waves], 1)
+    chosen, overlap = [0], np.zeros(len(candidates))
     while len(chosen) < dimensions:
-        chosen.append(int(np.argmin((overlap[chosen].sum(0) + 3 * overlap[0]).round(9))))
-    # Shifted apart, or the first point would lie at the low extreme of every coordinate at once.
-    shifts = (np.arange(dimensions) * 0.618 * points).astype(int)
-    return ((strata[:, chosen[:dimensions]] + shifts) % points + 0.5) / points
+        overlap += ((functions @ functions[chosen[-1]].T) ** 2).sum((1, 2)) * (FIRST if len(chosen) == 1 else 1)
+        chosen.append(int(np.argmin(overlap.round(6))))
+    return candidates[chosen[:dimensions]].T

@@ -10,7 +10,7 @@ from jax import Array
 from iconet._arrays import Floats
 from iconet.methods._lattice import lattice
 from iconet.methods.factor import _mechanism
-from iconet.methods.factor._mechanism import Frame, Weights
+from iconet.methods.factor._mechanism import Factor, Frame, Weights
 
 SCENARIOS = 64  # On a lattice. Four times as many leave the benchmark's errors the same to three digits.
 BLOCK = 256  # XLA's last digits depend on an array's size, so other rows would otherwise change a person's answer.
@@ -27,26 +27,29 @@ def in_blocks(
 
 @jax.jit
 def abduce(frame: Frame, weights: Weights, causes: Array, scores: Array) -> tuple[Array, Array, Array]:
-    """The factor [row, scenario], the own noise [row, outcome, scenario] and the log evidence [row]."""
+    """The factor [row, scenario]; its point, its offset and the noise [row, 2 + outcome, scenario]; the log evidence."""
     at, shares = _at(frame, weights, causes), jnp.asarray(lattice(SCENARIOS, 1 + scores.shape[1]), jnp.float32)
-    joint, factors = _mechanism.posterior(frame, weights, at, scores.T)
+    joint, offsets = _mechanism.posterior(frame, weights, at, scores.T)
     below = jnp.cumsum(jax.nn.softmax(joint, 0), 0)[:-1]
-    factor = jnp.take_along_axis(factors, (below < shares[:, :1, None]).sum(1), 0)
+    chosen = (below < shares[:, :1, None]).sum(1)
+    factor = Factor(jnp.asarray(frame.grid)[chosen], jnp.take_along_axis(offsets, chosen, 0))
     noise = _mechanism.own_noise(frame, weights, at, scores.T, factor, shares[:, 1:, None])
-    return factor.T, noise.T, jax.nn.logsumexp(joint, 0)
+    hidden = jnp.concatenate([jnp.stack(factor, 1), noise], 1)
+    return (factor.point + factor.offset).T, hidden.T, jax.nn.logsumexp(joint, 0)
 
 
 @jax.jit
-def outcomes(frame: Frame, weights: Weights, causes: Array, factor: Array, noise: Array) -> tuple[Array]:
+def outcomes(frame: Frame, weights: Weights, causes: Array, hidden: Array) -> tuple[Array]:
     """[row, outcome, scenario]."""
-    return (_mechanism.outcomes(frame, weights, _at(frame, weights, causes), factor.T, noise.T).T,)
+    factor, noise = Factor(hidden[:, 0].T, hidden[:, 1].T), hidden[:, 2:].T
+    return (_mechanism.outcomes(frame, weights, _at(frame, weights, causes), factor, noise).T,)
 
 
 @jax.jit
 def loadings(frame: Frame, weights: Weights, causes: Array) -> tuple[Array]:
-    """The correlation of each latent score with the factor, given the causes: [row, outcome]."""
+    """The correlation of each latent score with the factor, given the causes: [row, outcome]. 0 if both are tiny."""
     at = _at(frame, weights, causes)
-    return ((at.coefficients[1] / jnp.sqrt((at.coefficients[1:] ** 2).sum(0) + at.spread**2)).T,)
+    return ((at.coefficients[1] / jnp.sqrt((at.coefficients[1:] ** 2).sum(0) + at.spread**2 + 0.02**2)).T,)
 
 
 def _at(frame: Frame, weights: Weights, causes: Array) -> _mechanism.Rows:

@@ -8,7 +8,8 @@ import numpy as np
 from iconet._arrays import Floats, Ints
 from iconet._scale import Scale
 
-RAMPS = 10  # Straight pieces per curve at most. A cause with up to 11 levels gets a free step between each two.
+RAMPS = 10  # Ramps per curve at most. A cause with up to 11 levels gets a free step between each two.
+SMOOTHNESS = 1.3  # The steepness of a continuous cause's ramps, at which neighbours blend into a smooth curve.
 PAIRS = 120  # Pairs considered at most: all those of 16 columns.
 REACH = 4.5  # Powers and products level off this many SDs out, so that an outlier cannot blow them up.
 # Warps come from a ridge regression with these penalties, in people. They keep small samples' warps nearly straight.
@@ -21,7 +22,8 @@ class Shape(IntEnum):
     POWER = 2
     CURVE = 3
     PAIR = 4
-    WARPED_PAIR = 5
+    WARPED_LINE = 5
+    WARPED_PAIR = 6
 
 
 class Basis(NamedTuple):
@@ -33,7 +35,7 @@ class Basis(NamedTuple):
     spread: Floats  # [column]
     powered: Ints  # the columns that have a square and a cube
     ramp_column: Ints  # [ramp]
-    ramp_ends: Floats  # [2, ramp]: a ramp rises from 0 to 1 between its ends
+    ramp_ends: Floats  # [2, ramp]: a ramp rises from 0 to 1 between its ends, smoothly for a powered column
     pairs: Ints  # [2, pair] of columns
     warps: Floats  # [column, 1 + ramp]: bends a column as its own effect bends, so that effects can multiply
     mixing: Floats  # [raw function, feature]: gives each feature mean 0, and frees each curve of its straight line
@@ -44,7 +46,9 @@ class Basis(NamedTuple):
         columns = (_columns(causes, self.cause, self.level) - self.centre[:, None]) / self.spread[:, None]
         near = columns.clip(-REACH, REACH)
         start, end = self.ramp_ends[..., None]
-        ramps = ((columns[self.ramp_column] - start) / (end - start)).clip(0, 1)
+        along = (columns[self.ramp_column] - start) / (end - start)
+        smooth = (self.ramp_column[:, None] == self.powered).any(1, keepdims=True)
+        ramps = xp.where(smooth, 0.5 + xp.tanh(SMOOTHNESS * (along - 0.5)) / 2, along.clip(0, 1))
         warped = near + self.warps[:, :1] + self.warps[:, 1:] @ ramps
         powered, products = near[self.powered], [each[self.pairs[0]] * each[self.pairs[1]] for each in (near, warped)]
         return xp.concatenate([xp.ones_like(columns[:1]), columns, powered**2, powered**3, ramps, *products])
@@ -137,7 +141,7 @@ def _warps(basis: Basis, raw: Floats, scores: Floats) -> Floats:
     for j, slope in enumerate(fitted[line]):
         own = ~line & (column == j)
         curve = mixing[:, own] @ fitted[own] @ slope / (slope @ slope + SLOPE_RIDGE * len(slope) / len(scores))
-        warps[j, 1:] = curve[ramps] / max(1, (fitted[own].T @ values[own]).std() / (np.abs(slope).mean() + 1e-9))
+        warps[j, 1:] = curve[ramps] / max(1, (curve @ raw).std())
     warps[:, 0] = -warps[:, 1:] @ raw[ramps].mean(1)
     return warps
 
@@ -163,6 +167,8 @@ def _mix(basis: Basis, raw: Floats) -> tuple[Floats, Features]:
         own = basis.ramp_column == j
         steps = without(2 * ramps[:, own] * np.sqrt(np.diff(basis.ramp_ends[:, own], axis=0)), lines[:, j])
         groups.append((Shape.CURVE, (j, j), steps @ np.linalg.eigh(steps.T @ covariance @ steps)[1][:, 1:]))
+    bent = lines + ramps @ basis.warps[:, 1:].T
+    groups += [(Shape.WARPED_LINE, (j, j), bent[:, [j]]) for j in np.unique(basis.ramp_column)]
     for shape, functions in ((Shape.PAIR, products), (Shape.WARPED_PAIR, warped)):
         groups += [(shape, pair, functions[:, [p]]) for p, pair in enumerate(basis.pairs.T)]
 

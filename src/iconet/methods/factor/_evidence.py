@@ -5,18 +5,23 @@ non-zero groups and the typical variance are themselves averaged over. That give
 each weight the normal prior that shrinks it as much as the whole mixture would.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from iconet._arrays import Floats
+from iconet._arrays import Floats, Ints
 from iconet.methods.factor._information import Quadratic, covariance_root
 from iconet.methods.factor._terms import Family, Rung, Terms
 
 # Log odds against a family before the data. Curves are common; what makes people's effects differ must be earned.
-DOUBT = {Rung.CURVES: 0.5, Rung.INTERACTIONS: 1.5, Rung.PERSONAL: 2.5, Rung.SPREAD: 2.5, Rung.SHAPE: 2.0}
-LEAST_BELIEF = 0.4  # A family that is less likely than this after the data is left out.
+DOUBT = {Rung.CURVES: 0.5, Rung.INTERACTIONS: 1.0, Rung.PERSONAL: 2.0, Rung.SPREAD: 2.5, Rung.SHAPE: 2.0}
+# Added log odds of (CAUTION / people)³: 11 at 250 people, and 0.5 at 700. In samples of a few hundred, real scores
+# stray from the model enough to fake a Bayes factor of several, and a chance curve reverses the sign of effects.
+CAUTION = 550
+LEAP = 0.1  # Log likelihood per person that new families may promise in one round.
+LEAST_BELIEF = 0.35  # A family that is less likely than this after the data is left out.
 NEGLIGIBLE = 0.05  # So is a weight that would keep less than this share of its estimate.
 SWEEPS = 3  # More change nothing that the next round would not.
 ORPHAN = 0.1  # The variance of a term of a cause with no straight-line effect, as a share of an average cause's.
@@ -49,24 +54,30 @@ class _Cavities(NamedTuple):
     precision: Floats
     pull: Floats
     mean: Floats  # of the posterior
+    kept: Ints
+    root: Floats  # of the posterior covariance of the weights kept
 
 
-def reweigh(terms: Terms, variance: Floats, local: Quadratic, most: int, leap: float) -> Floats:
+def reweigh(
+    terms: Terms, variance: Floats, local: Quadratic, most: int, people: float, barred: Collection[Family]
+) -> Floats:
     """New prior variances, with 0 for a weight left out, and no more than `most` weights kept.
 
-    Once new families promise a log Bayes factor of `leap`, the weights will move too far for the quadratic to hold,
-    so no further family enters.
+    Once new families promise a log Bayes factor of LEAP per person, the weights will move too far for the quadratic to hold,
+    so no further family enters. Nor do those `barred`.
     """
     variance, listed = variance.copy(), np.isin(np.arange(len(variance)), local.shortlist)
-    said = _cavities(variance, local)
+    said, leap = _cavities(variance, local), LEAP * people
     for _ in range(SWEEPS):
         relative = _heredity(terms, said.mean)
         for family in terms.families:
             at = family.members
             old, precision = variance[at], said.precision[at]
-            if not old.any() and (leap < 0 or not listed[at].any()):
+            if not old.any() and (leap < 0 or family in barred or not listed[at].any()):
                 continue
-            new, log_bayes_factor = _weigh(family, precision, said.pull[at], relative[at])
+            new, log_bayes_factor = _weigh(
+                family, precision, said.pull[at], relative[at], (CAUTION / people) ** 3 - _together(family, said)
+            )
             # Part of the way only, since the members move all at once.
             new = np.where(old > 0, np.sqrt(old * np.maximum(new, np.minimum(old, 1 / precision) / 100)), new)
             if family.optional:
@@ -93,7 +104,23 @@ def _cavities(variance: Floats, local: Quadratic) -> _Cavities:
     kept, left = listed[inside], (root**2).sum(0)
     mean[kept] = estimate @ root
     precision[kept], pull[kept] = 1 / left - 1 / variance[kept], mean[kept] / left
-    return _Cavities(precision.clip(1e-6), pull, mean)
+    return _Cavities(precision.clip(1e-6), pull, mean, kept, root)
+
+
+def _together(family: Family, said: _Cavities) -> float:
+    """The log Bayes factor that the members in the model earn together, beyond what each earns beside the others.
+
+    Members that can stand in for each other would otherwise all look needless, and leave at once.
+    """
+    inside = np.isin(said.kept, family.members)
+    if inside.sum() < 2 or not family.optional:
+        return 0.0
+    root, mean = said.root[:, inside], said.mean[said.kept[inside]]
+    spread = np.linalg.norm(root, axis=0)
+    sizes, directions = np.linalg.eigh(root.T @ root / np.outer(spread, spread))
+    sizes, z = sizes.clip(1e-12), mean / spread
+    # Savage and Dickey's ratio for them all, less the sum of each one's own.
+    return float((((z @ directions) ** 2 / sizes).sum() + np.log(sizes).sum() - z @ z) / 2)
 
 
 def _heredity(terms: Terms, mean: Floats) -> Floats:
@@ -104,7 +131,7 @@ def _heredity(terms: Terms, mean: Floats) -> Floats:
     return relative
 
 
-def _weigh(family: Family, precision: Floats, pull: Floats, relative: Floats) -> tuple[Floats, float]:
+def _weigh(family: Family, precision: Floats, pull: Floats, relative: Floats, caution: float) -> tuple[Floats, float]:
     """The members' prior variances, and the family's log Bayes factor."""
     sizes, log_prior = _SPARSE if family.optional else _DENSE
     variances = np.outer(relative, _SIZES**2)  # [member, size]
@@ -116,7 +143,7 @@ def _weigh(family: Family, precision: Floats, pull: Floats, relative: Floats) ->
     marginal = support @ sizes.T + 1e-300  # [group, hypothesis]
     log_joint = (np.log(marginal) + peak).sum(0) + log_prior
     log_bayes_factor = float(np.logaddexp.reduce(log_joint))
-    belief = expit(log_bayes_factor - DOUBT[family.rung]) if family.optional else 1.0
+    belief = expit(log_bayes_factor - DOUBT[family.rung] - caution) if family.optional else 1.0
     if belief < LEAST_BELIEF:
         return np.zeros(len(pull)), log_bayes_factor
     chances = belief * support * (np.exp(log_joint - log_bayes_factor) / marginal @ sizes)  # [group, size]

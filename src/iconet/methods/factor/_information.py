@@ -12,6 +12,7 @@ from iconet.methods.factor._mechanism import Frame, Weights
 from iconet.methods.factor._terms import Terms
 
 LEAST_BLOCKS = 8  # A small sample's outcomes are simulated several times over, to 4,096 rows.
+SMALL = 9  # A family this small is always shortlisted: a weight much like one in the model shows little gradient.
 KEPT_BLOCKS = 32  # A large sample's scores are computed twice, and not all held in memory.
 
 
@@ -73,5 +74,7 @@ def _promising(terms: Terms, gradient: Floats, diagonal: Floats, listed: Ints, m
     for family in terms.families:
         squares, sizes = gradient[family.members] ** 2 / (diagonal[family.members] + 1), np.bincount(family.group)
         promise[family.members] = ((np.bincount(family.group, squares) - sizes) / np.sqrt(sizes))[family.group]
+        if len(family.members) <= SMALL:
+            promise[family.members] = np.inf
     promise[listed] = -np.inf
     return np.argsort(-promise, kind="stable")[: min(most, np.count_nonzero(promise > -np.inf))]

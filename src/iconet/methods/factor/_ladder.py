@@ -16,12 +16,12 @@ from iconet.methods.factor._terms import Rung, Terms
 
 SEARCH_PEOPLE = 12_000  # The form is found on this many, and then weighed and fitted once more on everyone.
 OPTIONAL_WEIGHTS = 224  # Kept at most, beyond those that every model has.
-CANDIDATES = 96  # Weights outside the model that a round weighs exactly; the rest by their gradient alone.
-ROUNDS = 9  # Real surveys settle in 3 to 6.
+CANDIDATES = 160  # Weights outside the model that a round weighs exactly; the rest by their gradient alone.
+ROUNDS = 10  # Real surveys settle in 3 to 6.
 PASSES, FINAL_PASSES = 50, 12  # Of one descent. Only data without noise use them up.
-SETTLED = 3.0  # A round that gains less log likelihood than this ends the search.
+SETTLED = 3.0  # Two rounds running that each gain less log likelihood than this end the search.
+FAINT = 0.1  # Noise below this many SDs is mostly misfit, so its shape and size are not modelled.
 SETBACK = 50.0  # A round that loses this much has outrun its quadratic approximation, and is undone.
-LEAP = 0.1  # Log likelihood per person that new families may promise in one round.
 # An exact outcome's least noise falls by this factor each round, down to the last value. A floor that started there
 # would let one outcome capture the factor before the terms that explain it are in.
 ANNEALING, LAST_FLOOR = 0.25, 0.001
@@ -49,19 +49,21 @@ def climb(
     every = len(blocks.weight)
     some = min(every, int(np.ceil(every * SEARCH_PEOPLE / blocks.weight.sum())))
     share = 0.95 if some == every else 0.55
-    state = fit.round(_State(flat, variance, 0 * flat, frame.floor, 0.0), some, PASSES, reweigh=False)
+    state, settled = fit.round(_State(flat, variance, 0 * flat, frame.floor, 0.0), some, PASSES, reweigh=False), 0
     for done in range(1, ROUNDS):
         progress(share * (1 - 0.6**done))
+        # While all noise is at its floor, nothing is left to explain, and more terms would only game the likelihood.
+        explained = fit.noise_below(state, state.floor / 4)
         before = fit.anneal(state)
-        state = fit.advance(before, some, PASSES)
-        noise = np.exp(state.flat[terms.spreads].clip(None, 0))
-        pressed = (noise < state.floor) & (state.floor > LAST_FLOOR) & fit.exact
-        noise_free = (noise + state.floor < 2 * LAST_FLOOR).all()
-        if noise_free or (done > 1 and not pressed.any() and state.log_likelihood - before.log_likelihood < SETTLED):
+        state = fit.round(before, some, PASSES, reweigh=False) if explained else fit.advance(before, some, PASSES)
+        settled = settled + 1 if state.log_likelihood - before.log_likelihood < SETTLED else 0
+        if settled == 2 or fit.noise_below(state, 2 * LAST_FLOOR - state.floor):
             break
     if some < every:
         progress(share)
         state = fit.advance(fit.round(state, every, FINAL_PASSES, reweigh=False), every, FINAL_PASSES)
+    if not np.isfinite(state.log_likelihood):
+        raise FitError("The fit diverged. Look for extreme values in the causes and outcomes.")
     used = {family.rung for family in terms.families if state.variance[family.members].any()}
     return frame._replace(floor=state.floor), start.holding(state.flat), [rung for rung in Rung if rung in used]
 
@@ -80,6 +82,10 @@ class _Fit:
     def exact(self) -> np.ndarray:
         return np.arange(len(self.frame.floor)) >= len(self.layout.link)
 
+    def noise_below(self, state: _State, limit: Floats | float) -> bool:
+        """Whether every outcome is exact, with less own noise than this above its floor."""
+        return bool((self.exact & (np.exp(state.flat[self.terms.spreads].clip(None, 0)) < limit)).all())
+
     def anneal(self, state: _State) -> _State:
         """Lower the floor and leave the noise's size as it is."""
         floor = np.where(self.exact, np.maximum(state.floor * ANNEALING, LAST_FLOOR), state.floor)
@@ -91,10 +97,7 @@ class _Fit:
         """A round with new priors or, where they do harm, with the old."""
         new = self.round(state, used, passes, reweigh=True)
         sound = new.log_likelihood > state.log_likelihood - SETBACK
-        new = new if sound else self.round(state, used, passes, reweigh=False)
-        if not np.isfinite(new.log_likelihood):
-            raise FitError("The fit diverged. Look for extreme values in the causes and outcomes.")
-        return new
+        return new if sound else self.round(state, used, passes, reweigh=False)
 
     def round(self, state: _State, used: int, passes: int, reweigh: bool) -> _State:
         """Update the priors if asked, and descend, on the first `used` blocks."""
@@ -114,7 +117,8 @@ class _Fit:
             return state._replace(log_likelihood=np.nan)
         flat, variance = state.flat.copy(), state.variance.copy()
         if reweigh:
-            variance = _evidence.reweigh(self.terms, variance, local, self.most, LEAP * blocks.weight.sum())
+            barred = self.terms.of_noise if self.noise_below(state, FAINT) else ()
+            variance = _evidence.reweigh(self.terms, variance, local, self.most, blocks.weight.sum(), barred)
         idle = variance[self.terms.ridge_uses].max(1) == 0
         variance[inputs] = ~idle[:, None] * 2 / inputs.shape[1]
 

@@ -13,7 +13,8 @@ from iconet.methods.factor._mechanism import Frame, Weights
 
 BLOCK = 512  # Rows per step of a pass: their work stays in the processor's cache.
 FILLS = 8  # Rows for a person with missing causes.
-TOLERANCE = 0.03  # A descent ends when it expects to gain less log likelihood than this.
+RADIUS = 50.0  # Of a descent's first step, in posterior standard deviations.
+TOLERANCE = 0.1  # A descent ends when it expects to gain less log likelihood than this.
 
 
 class Blocks(NamedTuple):
@@ -65,7 +66,7 @@ class _Descent(NamedTuple):
     gradient: Array  # [weight]: of the log likelihood, for every weight, fitted or not
     slope: Array  # [slot]: of the log posterior
     inverse: Array  # [slot, slot]: BFGS's estimate of the inverse curvature
-    stride: Array
+    radius: Array  # the longest step to try, in posterior standard deviations
     passes: Array
 
 
@@ -97,37 +98,41 @@ def descend(
         return totals, gradient, (gradient[slots] - prior * values[slots]) @ axes
 
     def step(old: _Descent) -> _Descent:
-        move = old.stride * old.inverse @ old.slope
+        direction = old.inverse @ old.slope
+        share = jnp.minimum(1, old.radius / (jnp.linalg.norm(direction) + 1e-9))
+        move, first = share * direction, old.passes == 0
         totals, gradient, slope = evaluate(old.position + move)
-        turn = old.slope - slope
-        curvature, turned = move @ turn, old.inverse @ turn
-        correction = jnp.outer((1 + turn @ turned / curvature) * move - turned, move) - jnp.outer(move, turned)
-        inverse = old.inverse + jnp.where(curvature > 1e-3 * move @ old.slope, correction / curvature, 0)
-        accepted = (old.passes == 0) | ((totals - old.totals).sum() > 1e-4 * move @ old.slope) & jnp.isfinite(
-            slope
-        ).all()
-        ahead = _Descent(
-            old.position + move, totals, gradient, slope, inverse, jnp.minimum(2 * old.stride, 1), old.passes
-        )
-        new = jax.tree.map(lambda a, b: jnp.where(accepted, a, b), ahead, old._replace(stride=old.stride / 4))
-        return new._replace(passes=old.passes + 1)
+        gain, promised, length = (totals - old.totals).sum(), move @ old.slope, jnp.linalg.norm(move)
+        inverse = jnp.where(first, old.inverse, _updated(old.inverse, move, old.slope - slope, share * old.slope))
+        radius = jnp.where(first, old.radius, jnp.maximum(old.radius, length * jnp.where(gain > promised / 3, 3, 1)))
+        ahead = _Descent(old.position + move, totals, gradient, slope, inverse, radius, old.passes)
+        # After a step too far, go back to the top of the parabola through what is known.
+        back = old._replace(radius=length * jnp.nan_to_num(promised / (promised - gain) / 2).clip(0.1, 0.5))
+        accepted = first | (gain > 1e-4 * promised) & jnp.isfinite(slope).all()
+        return jax.tree.map(lambda a, b: jnp.where(accepted, a, b), ahead, back)._replace(passes=old.passes + 1)
 
     def unfinished(state: _Descent) -> Array:
-        promise = state.stride * state.slope @ state.inverse @ state.slope / 2
+        promise = jnp.minimum(
+            state.slope @ state.inverse @ state.slope / 2, state.radius * jnp.linalg.norm(state.slope)
+        )
         return (state.passes == 0) | (state.passes < passes) & (promise > TOLERANCE)
 
-    zeros = jnp.zeros(len(slots))
-    first = _Descent(
-        zeros,
-        jnp.zeros(len(blocks.weight) + 1),
-        0 * origin,
-        zeros,
-        jnp.eye(len(slots)),
-        jnp.ones(()),
-        jnp.zeros((), int),
-    )
+    zeros, totals = jnp.zeros(len(slots)), jnp.zeros(len(blocks.weight) + 1)
+    first = _Descent(zeros, totals, 0 * origin, zeros, jnp.eye(len(slots)), jnp.float32(RADIUS), jnp.int32(0))
     last = jax.lax.while_loop(unfinished, step, first)
     return flat(last.position), last.totals[:-1], last.gradient
+
+
+def _updated(inverse: Array, move: Array, turn: Array, expected: Array) -> Array:
+    """BFGS's update for a move that turned the slope so much, with Powell's damping towards the turn `expected`."""
+    seen, foreseen = move @ turn, move @ expected
+    trust = jnp.where(seen < 0.2 * foreseen, 0.8 * foreseen / (foreseen - seen), 1)
+    turn = trust * turn + (1 - trust) * expected
+    curvature, turned = move @ turn, inverse @ turn
+    return (
+        inverse
+        + (jnp.outer((1 + turn @ turned / curvature) * move - turned, move) - jnp.outer(move, turned)) / curvature
+    )
 
 
 @jax.jit

@@ -17,6 +17,8 @@ from iconet.methods.factor._link import Link
 
 BENDS = 3  # Functions of an outcome's own mean: see `_bends`.
 RIDGES = 8  # S-curves along learnt directions in the causes: a small network for what the other terms miss.
+# Past this squared residual, a person's pull on the fit fades, as under Student's t: one stray row cannot bend it.
+OUTLYING = 50.0
 
 
 class Frame(NamedTuple):
@@ -26,7 +28,13 @@ class Frame(NamedTuple):
     link: Link
     grid: Floats  # [point]: the values that the factor takes
     common: Floats  # [outcome]: how much each outcome takes of the terms common to all
+    reach: Floats  # [outcome]: roughly the standard deviation of its mean across people
     floor: Floats  # [outcome]: the least own noise
+
+    @property
+    def width(self) -> float:
+        """The standard deviation of the factor's offset from a grid point."""
+        return (self.grid[1] - self.grid[0]) / 2
 
 
 class Weights(NamedTuple):
@@ -48,6 +56,17 @@ class Weights(NamedTuple):
         """Weights of these shapes with other values: the inverse of `flat`."""
         ends = accumulate(part.size for part in self)
         return Weights(*(flat[end - a.size : end].reshape(a.shape) for a, end in zip(self, ends, strict=True)))
+
+
+class Factor(NamedTuple):
+    """A grid point and a small normal offset from it, both [scenario, row].
+
+    Around each point the mechanism is linear in the offset. Exact outcomes therefore give the offset in closed form,
+    and data without noise need no finer grid. Where all outcomes are cut, the offset is 0.
+    """
+
+    point: Array
+    offset: Array
 
 
 class Rows(NamedTuple):
@@ -75,66 +94,57 @@ def rows(frame: Frame, weights: Weights, summed: Array) -> Rows:
     heads = summed[:-RIDGES].reshape(*weights.terms.shape[:2], -1)
     heads = heads[:-1] + frame.common[:, None, None] * heads[-1]
     ridges = jnp.broadcast_to(jnp.tanh(summed[-RIDGES:, None]), (RIDGES, *heads[:, 0].shape))
-    heads += (weights.bends * jnp.concatenate([_bends(heads[:, 0]), ridges])[:, :, None]).sum(0)
+    heads += (weights.bends * jnp.concatenate([_bends(heads[:, 0] / frame.reach[:, None]), ridges])[:, :, None]).sum(0)
     return Rows(heads[:, :-1].swapaxes(0, 1), jnp.exp(heads[:, -1].clip(-12, 4)) + frame.floor[:, None])
 
 
 def posterior(frame: Frame, weights: Weights, at: Rows, scores: Array) -> tuple[Array, Array]:
-    """log p(outcomes, grid point | causes), and the likeliest factor near each grid point: both [point, row].
-
-    Each grid point stands for a narrow normal around it. Within that the mechanism is taken as linear, so exact
-    outcomes refine the factor off the grid in closed form, and data without noise need no finer grid.
-    """
+    """log p(outcomes, grid point | causes), and the likeliest offset from each grid point: both [point, row]."""
     cut, seen, scores = len(weights.link), ~jnp.isnan(scores), jnp.nan_to_num(scores)
-    joint, factor = jax.nn.log_softmax(-(frame.grid**2) / 2)[:, None], jnp.asarray(frame.grid[:, None])
-    centre, slope = at.centre(factor)
+    joint, offset = jax.nn.log_softmax(-(frame.grid**2) / 2)[:, None], jnp.zeros(())
+    centre, slope = at.centre(jnp.asarray(frame.grid[:, None]))
     if cut < len(scores):
-        width = (frame.grid[1] - frame.grid[0]) / 2
         unit = seen[cut:] / at.spread[cut:]
         left, stretch = _normal.unskewed((scores[cut:] - centre[:, cut:]) * unit, weights.shape)
         tilt = slope[:, cut:] * unit
-        precision = 1 / width**2 + (tilt**2).sum(1)
+        precision = 1 / frame.width**2 + (tilt**2).sum(1)
         offset = (left * tilt).sum(1) / precision
-        misfit = ((left - tilt * offset[:, None]) ** 2).sum(1) + (offset / width) ** 2
-        volume = stretch.prod(1) / (jnp.sqrt(precision) * width)
+        misfit = OUTLYING * jnp.log1p(((left - tilt * offset[:, None]) ** 2).sum(1) / OUTLYING)
+        misfit += (offset / frame.width) ** 2
+        volume = stretch.prod(1) / (jnp.sqrt(precision) * frame.width)
         joint += jnp.log(volume) - misfit / 2 - (jnp.log(at.spread[cut:]) * seen[cut:]).sum(0)
-        factor, centre = factor + offset, centre + slope * offset[:, None]
+        centre += slope * offset[:, None]
     if cut:
         low, high = _noise_bounds(frame, weights, at, scores, centre)
         joint += (_normal.log_mass(low, high) * seen[:cut]).sum(1)
-    return joint, jnp.broadcast_to(factor, joint.shape)
+    return joint, jnp.broadcast_to(offset, joint.shape)
 
 
-def own_noise(frame: Frame, weights: Weights, at: Rows, scores: Array, factor: Array, shares: Array) -> Array:
-    """Noise that gives these scores, [scenario, outcome, row]. Where many values would, `shares` picks the quantile."""
-    cut, centre, known = len(weights.link), at.centre(factor)[0], jnp.nan_to_num(scores)
-    noise = (known - centre) / at.spread
-    if cut:
-        within = _normal.quantile_within(*_noise_bounds(frame, weights, at, known, centre), shares[:, :cut])
-        noise = jnp.concatenate([within, noise[:, cut:]], 1)
-    return jnp.where(jnp.isnan(scores), free_noise(weights, jax.scipy.special.ndtri(shares)), noise)
+def own_noise(frame: Frame, weights: Weights, at: Rows, scores: Array, factor: Factor, shares: Array) -> Array:
+    """Standard normal noise that gives these scores, [scenario, outcome, row]. `shares` pick it where many would."""
+    cut, known = len(weights.link), jnp.nan_to_num(scores)
+    centre, slope = at.centre(factor.point)
+    moved = slope * factor.offset[:, None]
+    within = _normal.quantile_within(*_noise_bounds(frame, weights, at, known, centre + moved), shares[:, :cut])
+    left = _normal.unskewed((known[cut:] - centre[:, cut:]) / at.spread[cut:], weights.shape)[0]
+    noise = jnp.concatenate([within, left - moved[:, cut:] / at.spread[cut:]], 1)
+    return jnp.where(jnp.isnan(scores), jax.scipy.special.ndtri(shares), noise)
 
 
-def free_noise(weights: Weights, normal: Array) -> Array:
-    """Own noise from standard normal values, [scenario, outcome, row or 1]."""
-    cut = len(weights.link)
-    return jnp.concatenate([normal[:, :cut], _normal.skewed(normal[:, cut:], weights.shape)], 1)
-
-
-def outcomes(frame: Frame, weights: Weights, at: Rows, factor: Array, noise: Array) -> Array:
+def outcomes(frame: Frame, weights: Weights, at: Rows, factor: Factor, noise: Array) -> Array:
     """[scenario, outcome, row]."""
-    cut, latent = len(weights.link), at.centre(factor)[0] + at.spread * noise
+    cut, (centre, slope) = len(weights.link), at.centre(factor.point)
+    away = noise + slope * factor.offset[:, None] / at.spread
+    latent = centre + at.spread * jnp.concatenate([away[:, :cut], _normal.skewed(away[:, cut:], weights.shape)], 1)
     scores = jax.vmap(frame.link.scores, (None, 0))(frame.link.slopes(weights.link), latent[:, :cut])
     return jnp.concatenate([scores, latent[:, cut:]], 1)
 
 
 def draw(frame: Frame, weights: Weights, at: Rows, normal: Array) -> Array:
-    """Outcomes from just the distribution that `posterior` takes them to have. `normal` is [2 + outcome, row]."""
-    spacing, cut = frame.grid[1] - frame.grid[0], len(weights.link)
-    factor = (jnp.round(normal[:1] / spacing) * spacing).clip(frame.grid[0], frame.grid[-1])
-    offset = normal[1] * spacing / 2 * (cut < len(at.spread))
-    noise = free_noise(weights, normal[2:] + at.centre(factor)[1] * offset / at.spread)
-    return outcomes(frame, weights, at, factor, noise)[0]
+    """Outcomes from the model, [outcome, row], from standard normal values as [2 + outcome, row]."""
+    point = (jnp.round(normal[:1] / frame.width / 2) * frame.width * 2).clip(frame.grid[0], frame.grid[-1])
+    offset = normal[1:2] * frame.width * (len(weights.link) < len(at.spread))
+    return outcomes(frame, weights, at, Factor(point, offset), normal[None, 2:])[0]
 
 
 def _noise_bounds(frame: Frame, weights: Weights, at: Rows, scores: Array, centre: Array) -> tuple[Array, Array]:
@@ -144,11 +154,12 @@ def _noise_bounds(frame: Frame, weights: Weights, at: Rows, scores: Array, centr
 
 
 def _bends(mean: Array) -> Array:
-    """An outcome's mean as it is, bent at its middle, and flattened at both ends.
+    """An outcome's standardised mean as it is, bent at its middle, and bent twice. Each has a variance near 1.
 
-    These let one weight say what would take one per cause: that the factor scales every effect alike, say.
+    These let one weight say what would take one per cause: that the factor scales every effect alike, say. The two
+    bends have no straight part, or they could pass for the mean's own terms and push them out of the model.
     """
-    return jnp.stack([mean, jnp.sqrt(0.25 + mean**2) - 0.7, jnp.tanh(1.5 * mean)])
+    return jnp.stack([mean, (jnp.sqrt(1 + mean**2) - 1.35) / 0.41, (jnp.tanh(mean) - 0.606 * mean) / 0.165])
 
 
 def _hermite(factor: Array, terms: int) -> list[Array]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -19,32 +19,13 @@ from iconet.methods.factor._likelihood import FILLS, in_blocks
 from iconet.methods.factor._mechanism import Frame, Weights
 from iconet.methods.factor._start import SHARED, start
 from iconet.methods.factor._terms import Rung, catalogue
+from iconet.methods.factor._units import Units
 
 # The factor's grid points and polynomial degree. Exact outcomes pin it down more sharply, and show more of its shape.
 CUT_DETAIL, EXACT_DETAIL = (15, 2), (21, 4)
 GRID_END = 3.4  # In SDs; under one person in 1,000 lies beyond.
 # The least own noise in latent SDs. The grid resolves no less for a cut outcome; an exact one's is lowered in fitting.
 CUT_FLOOR, EXACT_FLOOR = 0.05, 0.02
-
-
-class Units(NamedTuple):
-    """The mechanism puts cut outcomes first, standardises exact ones, and centres causes to save their digits."""
-
-    order: Ints  # [outcome]: the study's position of each of the mechanism's outcomes
-    centre: Floats  # [outcome]
-    spread: Floats  # [outcome]
-    ends: Floats  # [2, outcome], in the study's order
-    origin: Floats  # [cause]
-
-    def scores(self, outcomes: Floats) -> Floats:
-        return (outcomes[:, self.order] - self.centre) / self.spread
-
-    def outcomes(self, scores: Floats) -> Floats:
-        """From [row, outcome, scenario]."""
-        back = np.argsort(self.order)
-        outcomes = scores[:, back] * self.spread[back, None]
-        outcomes += self.centre[back, None]
-        return outcomes
 
 
 @dataclass(frozen=True)
@@ -68,14 +49,9 @@ class FactorMethod:
         people = rng.permutation(np.flatnonzero(~np.isnan(sample.outcomes).all(1)))
         causes, outcomes = sample.causes[people], sample.outcomes[people]
         is_cut = np.array([_link.is_cut(y, s) for y, s in zip(outcomes.T, sample.outcome_scales, strict=True)])
-        order, cut = np.argsort(~is_cut, kind="stable"), int(is_cut.sum())
-        units = Units(
-            order,
-            np.where(is_cut, 0, np.nanmean(outcomes, 0))[order],
-            np.where(is_cut, 1, np.nanstd(outcomes, 0))[order],
-            np.transpose([(scale.low, scale.high) for scale in sample.outcome_scales]),
-            np.nanmean(sample.causes, 0).round(),
-        )
+        ends = np.transpose([(scale.low, scale.high) for scale in sample.outcome_scales])
+        units = Units.fit(causes, outcomes, is_cut, ends)
+        order, cut = units.order, int(is_cut.sum())
         scores, acts_on = units.scores(outcomes), sample.acts_on[:, order]
         link = _link.design(scores[:, :cut], [sample.outcome_scales[k] for k in order[:cut]])
 
@@ -87,7 +63,7 @@ class FactorMethod:
         points, degree = CUT_DETAIL if is_cut.all() else EXACT_DETAIL
         first = start(basis, features, complete, latent, acts_on, cut, degree, seek_factor)
         floor = np.where(is_cut[order], CUT_FLOOR, EXACT_FLOOR)
-        frame = Frame(basis, link, np.linspace(-GRID_END, GRID_END, points), first.common, floor)
+        frame = Frame(basis, link, np.linspace(-GRID_END, GRID_END, points), first.common, first.reach, floor)
 
         terms = catalogue(frame, features, first.weights, acts_on, first.has_factor)
         gaps = np.isnan(causes).any(1)
@@ -117,11 +93,11 @@ class FactorMethod:
         return self.outcomes(self.abduce(causes, unknown), causes).clip(*self.units.ends[..., None]).mean(-1)
 
     def abduce(self, causes: Floats, outcomes: Floats) -> Scenarios:
-        factor, noise, log_evidence = self._run(_answers.abduce, causes, self.units.scores(outcomes))
-        return Scenarios(factor * self._sign, noise, log_evidence)
+        factor, hidden, log_evidence = self._run(_answers.abduce, causes, self.units.scores(outcomes))
+        return Scenarios(factor * float(self.direction), hidden, log_evidence)
 
     def outcomes(self, scenarios: Scenarios, causes: Floats) -> Floats:
-        (scores,) = self._run(_answers.outcomes, causes, scenarios.factor * self._sign, scenarios.noise)
+        (scores,) = self._run(_answers.outcomes, causes, scenarios.hidden)
         return self.units.outcomes(scores)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -130,10 +106,6 @@ class FactorMethod:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         return from_named(cls, arrays)
-
-    @property
-    def _sign(self) -> int:
-        return int(self.direction) or 1
 
     @cached_property
     def _on_device(self) -> tuple[Frame, Weights]:

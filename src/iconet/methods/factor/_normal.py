@@ -38,7 +38,7 @@ def _sinh_arcsinh(values: Array, power: Array, shift: Array) -> tuple[Array, Arr
 
 def _skew_and_tail(shape: Array) -> tuple[Array, Array]:
     """Bounded, so that the noise stays single-peaked. Zeros give the normal distribution."""
-    return 1.2 * jnp.tanh(shape[0]), jnp.exp(0.7 * jnp.tanh(shape[1]))
+    return 1.2 * jnp.tanh(shape[0]), jnp.exp(jnp.tanh(shape[1]))
 
 
 def unskewed(noise: Array, shape: Array) -> tuple[Array, Array]:

@@ -17,6 +17,7 @@ SHARED = 0.1  # The least correlation between two outcomes that is worth calling
 class Start(NamedTuple):
     weights: Weights
     common: Floats  # [outcome]
+    reach: Floats  # [outcome]
     has_factor: bool
 
 
@@ -36,24 +37,25 @@ def start(
     left = np.nan_to_num(latent - means)
     spread = np.sqrt((left**2).sum(0) / seen.sum(0).clip(1)).clip(0.01)
 
+    reach = means.std(0).clip(0.1)
     bends = np.zeros((BENDS + RIDGES, outcomes, degree + 2, 1))
-    factor = _factor(left / spread, means) if seek and outcomes > 1 else None
+    factor = _factor(left / spread, means / reach) if seek and outcomes > 1 else None
     if factor is not None:
         terms[:-1, 1, 0], bends[0, :, 1, 0] = factor * spread
     terms[:-1, -1, 0] = np.log(spread * (1 if factor is None else 0.6))
     others = np.zeros((cut, SMOOTH + PIECES, 1)), np.zeros((2, outcomes - cut, 1))
     weights = Weights(terms, np.zeros((RIDGES, terms.shape[-1])), bends, *others)
-    return Start(weights, _first_component(means.T @ means), factor is not None)
+    return Start(weights, _first_component(means.T @ means), reach, factor is not None)
 
 
 def _factor(left: Floats, means: Floats) -> Floats | None:
-    """Each outcome's loading as a line in its own mean, [intercept or slope, outcome]; None if nothing is shared.
+    """Each outcome's loading as a line in its standardised mean, [intercept or slope, outcome]; None if nothing is shared.
 
     Residuals can go together without being correlated, where the factor multiplies effects of either sign. The
     component is then taken over the residuals times the means as well.
     """
-    outcomes, spread = left.shape[1], means.std(0).clip(1e-6)
-    both = np.hstack([left.clip(-3, 3), left.clip(-3, 3) * np.tanh(means / spread)])
+    outcomes = left.shape[1]
+    both = np.hstack([left.clip(-3, 3), left.clip(-3, 3) * np.tanh(means)])
     squares, apart = (both.T @ both) ** 2 / ((both**2).T @ both**2 + 1e-9), ~np.eye(outcomes, dtype=bool)
     plain, varying = squares[:outcomes, :outcomes][apart].sum() / 2, squares[outcomes:, outcomes:][apart].sum() / 2
     # Among the people who have both outcomes.
@@ -64,8 +66,7 @@ def _factor(left: Floats, means: Floats) -> Floats | None:
         return None
     if plain > varying:
         correlation[outcomes:], correlation[:, outcomes:] = 0, 0
-    component = _first_component(correlation).reshape(2, outcomes) * 0.5**0.5
-    return 0.7 * component / [np.ones(outcomes), spread]
+    return _first_component(correlation).reshape(2, outcomes) / 2
 
 
 def _first_component(matrix: Floats) -> Floats:

@@ -22,7 +22,7 @@ class Rung(Enum):
     SHAPE = "skewed or heaped scores"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Family:
     """Weights of one kind, whose typical size is learnt from them all."""
 
@@ -40,6 +40,7 @@ class Terms:
     """Positions count through the flat weights."""
 
     families: list[Family]  # in the order in which they get to explain the data
+    of_noise: list[Family]  # those among them that shape the own noise or set its size
     fixed: Floats  # [weight]: the prior variance of the weights that every model has, else 0
     columns: Ints  # [2, weight]: the columns that a weight acts on, or -1
     lines: Ints  # [outcome or common, column]: the straight-line effects
@@ -76,15 +77,15 @@ def catalogue(frame: Frame, features: Features, weights: Weights, acts_on: Bools
     add(Rung.PERSONAL, gain[:, :, loading])
     add_terms(Rung.CURVES, mean, Shape.POWER)
     add(Rung.PERSONAL, gain[:, :, higher])
+    add(Rung.SHAPE, at.shape)  # Ahead of the factor's own shape, which would be bent to explain every outlier.
     add(Rung.SHAPE, at.terms[:outcomes, higher, 0])
     add_terms(Rung.CURVES, mean, Shape.CURVE)
     add_terms(Rung.INTERACTIONS, mean, Shape.WARPED_PAIR, Shape.PAIR)
     add(Rung.INTERACTIONS, bends[:, :, mean])
-    add(Rung.SHAPE, at.shape)
     add(Rung.SPREAD, gain[:, :, spread])
     for rung, of_heads in ((Rung.PERSONAL, loading), (Rung.SPREAD, spread), (Rung.PERSONAL, higher)):
         add(rung, bends[:, :, of_heads])
-        add_terms(rung, of_heads, Shape.LINE, Shape.POWER)
+        add_terms(rung, of_heads, Shape.WARPED_LINE, Shape.LINE, Shape.POWER)
     for rung, of_heads in ((Rung.INTERACTIONS, mean), (Rung.PERSONAL, loading), (Rung.SPREAD, spread)):
         add(rung, ridges[:, :, of_heads])
     for rung, of_heads in ((Rung.PERSONAL, loading), (Rung.SPREAD, spread)):
@@ -102,4 +103,5 @@ def catalogue(frame: Frame, features: Features, weights: Weights, acts_on: Bools
     line = features.shape == Shape.LINE
     inputs = at.directions[:, (features.shape == Shape.CONSTANT) | line & allowed[-1]]
     uses = ridges.reshape(RIDGES, -1)
-    return Terms(families, fixed, columns, at.terms[:, 0, line], at.terms[:outcomes, -1, 0], uses, inputs)
+    of_noise = [each for each in families if each.rung is Rung.SPREAD or each.members[0] in at.shape]
+    return Terms(families, of_noise, fixed, columns, at.terms[:, 0, line], at.terms[:outcomes, -1, 0], uses, inputs)
