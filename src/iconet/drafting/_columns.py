@@ -10,7 +10,7 @@ from iconet._words import as_number, fold, show
 from iconet.drafting._proposal import Proposal
 from iconet.drafting._roles import MOST_WORDS
 from iconet.reading import Survey
-from iconet.study import FEW_LEVELS, answers, is_no_answer, likely_refusals, ordered
+from iconet.study import FEW_LEVELS, answers, is_no_answer, likely_refusals, order_in, ordered
 
 NAME_LENGTH, LABEL_LENGTH = 30, 90
 ORDER_CHECK = 'Are these codes ordered? If not, add kind = "nominal".'
@@ -52,8 +52,9 @@ def propose_column(survey: Survey, name: str) -> Proposal:
     numbers = sorted({number for value in values if (number := as_number(str(value))) is not None})
     texts = [str(value) for value in values if as_number(str(value)) is None]
     labels = {word: code for code, word in sorted(survey.value_labels.get(name, {}).items()) if code not in missing}
-    if texts and 2 * column.cast(pl.String).is_in(texts).sum() > len(column):
-        _in_words(proposal, texts)
+    if texts and (not numbers or 2 * column.cast(pl.String).is_in(texts).sum() > len(column)):
+        counts = dict(column.rename("text").value_counts().rows())
+        _in_words(proposal, {str(value): counts[value] for value in values})
     elif len(labels) > 1 and set(numbers) <= set(labels.values()):
         _labelled(proposal, labels, name in survey.nominal)
     else:
@@ -63,15 +64,21 @@ def propose_column(survey: Survey, name: str) -> Proposal:
     return proposal
 
 
-def _in_words(proposal: Proposal, texts: list[str]) -> None:
-    texts = list({fold(text): text for text in texts}.values())
-    if order := ordered(texts):
-        proposal.keys["answers"] = order
+def _in_words(proposal: Proposal, given: dict[str, int]) -> None:
+    texts = list({fold(text): text for text in sorted(given)}.values())
+    if order := order_in(given):
+        proposal.keys["answers"] = {word: order[word] for word in {fold(word): word for word in order}.values()}
+        _check_strays(proposal, [text for text in given if text not in order and as_number(text) is None])
         return
     proposal.keys["kind"] = "nominal"
     if 2 < len(texts) <= MOST_WORDS:
         proposal.keys["answers"] = texts
         proposal.checks.append("If these answers have an order, list them lowest first and take out `kind`.")
+
+
+def _check_strays(proposal: Proposal, strays: list[str]) -> None:
+    if strays:
+        proposal.checks.append(f"It also holds {listing(map(show, strays), 3)}. Correct that, or list it as `missing`.")
 
 
 def _labelled(proposal: Proposal, labels: dict[str, float], nominal: bool) -> None:
@@ -84,8 +91,7 @@ def _labelled(proposal: Proposal, labels: dict[str, float], nominal: bool) -> No
 
 
 def _in_numbers(proposal: Proposal, numbers: list[float], strays: list[str]) -> None:
-    if strays:
-        proposal.checks.append(f"It also holds {listing(map(show, strays), 3)}. Correct that, or list it as `missing`.")
+    _check_strays(proposal, strays)
     if 1 < len(numbers) <= FEW_LEVELS and not any(number % 1 for number in numbers):
         proposal.keys["range"] = [numbers[0], numbers[-1]]
         if len(numbers) > 2:

@@ -18,8 +18,8 @@ def lattice(points: int, dimensions: int) -> Floats:
     functions of it are least correlated with those of the earlier coordinates.
     """
     order = np.arange(points)
-    candidates = (np.multiply.outer(np.arange(1, points, 2), order)[:, None] + order[:, None]) % points
-    candidates = (candidates.reshape(-1, points) + 0.5) / points
+    strata = (np.multiply.outer(np.arange(1, points, 2), order)[:, None] + order[:, None]) % points
+    candidates = (strata.reshape(-1, points) + 0.5) / points
     waves = [np.cos(np.pi * n * candidates) * 2**0.5 / n for n in range(1, 6)]
     functions = np.stack([2 * ndtri(candidates), (ndtri(candidates) ** 2 - 1) / 2, *waves], 1)
     chosen, overlap = [0], np.zeros(len(candidates))

@@ -35,6 +35,8 @@ def read(content: bytes, encoding: str | None, decimal: str | None) -> Survey:
         raise InputError(f"it is not a table of text ({error})") from error
     header = _layouts.find_header([record for record, _ in sample])
     below, lines = [record for record, _ in sample[header.rows :]], sample[header.rows - 1][1]
+    while lines < len(head) and not head[lines].strip():  # Polars takes its width from the first line.
+        lines += 1
     body = text[sum(len(line) + 1 for line in head[:lines]) :]
     widths = Counter(len(record) for record in below if any(record))
     width = widths.most_common(1)[0][0] if widths else len(header.names)

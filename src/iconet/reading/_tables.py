@@ -23,7 +23,7 @@ def as_survey(data: Data, id: str | None = None, columns: Collection[str] = ()) 
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         return read(*paths, id=id)
     if dependencies.is_pandas_dataframe(data):
-        return _from_pandas(data, columns)
+        return _from_pandas(data, id, columns)
     if isinstance(data, pl.DataFrame | pl.LazyFrame) or dependencies.is_pyarrow_table(data):
         return Survey(data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data))
     raise InputError(f"Expected a path, a Survey, or a pandas, Polars or Arrow table, but got {type(data).__name__}.")
@@ -36,11 +36,12 @@ def like(data: Data, table: pl.DataFrame) -> Any:
     return table.to_arrow() if dependencies.is_pyarrow_table(data) else table
 
 
-def _from_pandas(frame: Any, wanted: Collection[str]) -> Survey:
+def _from_pandas(frame: Any, id: str | None, wanted: Collection[str]) -> Survey:
     frame = frame.rename(columns=str)
     if frame.index.name in wanted and frame.index.name not in frame:
         frame = frame.reset_index()
-    if wanted and set(wanted) <= set(frame.columns):
+    # Where ids repeat, any column may hold the reason.
+    if wanted and set(wanted) <= set(frame.columns) and not (id and frame.duplicated([id]).any()):
         frame = frame.loc[:, frame.columns.isin(wanted)]
     if frame.columns.has_duplicates:
         raise InputError(

@@ -63,6 +63,7 @@ class DemoStudy:
     def twins(self) -> list[int]:
         """Rows of two poor sleepers with the same causes, and a lowish and a highish PHQ-9. The truth plays no part."""
         rows = self.table.with_row_index().drop_nulls().filter(pl.col("poor_sleep").is_in(_ANSWERS[-2:]))
+        rows = rows.filter(pl.sum_horizontal(pl.col("^phq.*$")) > 0)
         alike = max((group for _, group in rows.group_by(*_CAUSES, maintain_order=True)), key=len)
         ranked = alike.sort(pl.sum_horizontal(pl.col("^phq.*$")), "index")["index"]
-        return [ranked[len(ranked) // 6], ranked[len(ranked) * 2 // 3]]
+        return [ranked[len(ranked) // 5], ranked[len(ranked) * 4 // 5]]

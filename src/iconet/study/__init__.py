@@ -8,7 +8,7 @@ from iconet.study._scores import Scores, Tally, score_all
 from iconet.study._spec import Study, StudyLike, as_study
 from iconet.study._suspects import likely_refusals
 from iconet.study._variable import FEW_LEVELS, FEWEST, Variable
-from iconet.study._vocabulary import is_no_answer, ordered
+from iconet.study._vocabulary import is_no_answer, order_in, ordered
 
 __all__ = [
     "FEWEST",
@@ -26,6 +26,7 @@ __all__ = [
     "instruments",
     "is_no_answer",
     "likely_refusals",
+    "order_in",
     "ordered",
     "prepare",
     "require_one_row_each",

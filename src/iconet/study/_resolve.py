@@ -1,6 +1,7 @@
 """Settling how each of a study's entries is read, from the study, the file's labels and the answers themselves."""
 
 import math
+from collections import Counter
 
 import msgspec
 import numpy as np
@@ -14,7 +15,7 @@ from iconet.study._item import Item, answers
 from iconet.study._measure import Measure, from_items, single, worded
 from iconet.study._spec import Entry, Study
 from iconet.study._suspects import likely_refusals, wild
-from iconet.study._vocabulary import is_no_answer, look_up, ordered
+from iconet.study._vocabulary import is_no_answer, look_up, order_in, ordered
 
 MOST_LEVELS = 60  # Of a nominal cause. More means free text or an id, which must not end up in a model.
 
@@ -71,14 +72,9 @@ def _stop_at_labelled_refusals(item: Item, survey: Survey, heading: str, entry: 
 def _with_file(measure: Measure, survey: Survey) -> Measure:
     """Add what the file says of each item. Items in words need no `answers` if the words are a well-known scale."""
     items = [_labelled(item, survey) for item in measure.items]
-    if not any(item.words for item in measure.items) and (texts := [t for item in items for t in _texts(item, survey)]):
-        words = ordered(dict.fromkeys(texts)) or {}
-        ends = items[0].range
-        if words and ends and max(words.values()) - min(words.values()) == ends[1] - ends[0]:
-            words = {word: code - min(words.values()) + ends[0] for word, code in words.items()}
-        elif ends:
-            words = {}
-        items = [msgspec.structs.replace(item, words=item.words | words) for item in items]
+    if not any(item.words for item in items):
+        words = _fitted_to(order_in(_given(items, survey)), items[0].range)
+        items = [msgspec.structs.replace(item, words=words) for item in items]
     return msgspec.structs.replace(
         measure, items=tuple(items), others=tuple(_labelled(i, survey) for i in measure.others)
     )
@@ -114,11 +110,9 @@ def _column(entry: Entry, column: str, heading: str, survey: Survey, as_item: It
     labels = {
         word: code for word, code in labels.items() if (own := item.code(code)) is not None and not math.isnan(own)
     }
-    declared, texts = bool(item.words), _texts(item, survey)
-    order = {} if declared or entry.kind == "nominal" else ordered(text for text in texts if not is_no_answer(text))
-    if order and item.range:
-        spans = max(order.values()) - min(order.values()) == item.range[1] - item.range[0]
-        order = {word: code - min(order.values()) + item.range[0] for word, code in order.items()} if spans else None
+    declared, given = bool(item.words), _given([item], survey)
+    texts = {text: times for text, times in given.items() if as_number(text) is None}
+    order = {} if declared or entry.kind == "nominal" else _fitted_to(order_in(given), item.range)
     if declared and not item.range:
         item = msgspec.structs.replace(item, range=(min(item.words.values()), max(item.words.values())))
     item = msgspec.structs.replace(item, words=item.words or order or labels)
@@ -130,11 +124,22 @@ def _column(entry: Entry, column: str, heading: str, survey: Survey, as_item: It
     return item
 
 
-def _texts(item: Item, survey: Survey) -> list[str]:
-    """The column's distinct answers in words, less those declared missing."""
-    column = answers(survey, item.column)
-    distinct = column.drop_nulls().unique().sort() if column.dtype in (pl.String, pl.Boolean) else column.clear()
-    return [str(v) for v in distinct if as_number(str(v)) is None and not math.isnan(item.code(v) or 0)]
+def _given(items: list[Item], survey: Survey) -> Counter[str]:
+    """How often each answer stands in those of the columns that hold words, less what is declared missing."""
+    given = Counter[str]()
+    for item in items:
+        if not (column := answers(survey, item.column)).dtype.is_numeric():
+            counts = column.drop_nulls().rename("text").value_counts().sort("text").rows()
+            given.update({str(text): times for text, times in counts if not math.isnan(item.code(text) or 0)})
+    return given
+
+
+def _fitted_to(order: dict[str, float] | None, ends: tuple[float, float] | None) -> dict[str, float]:
+    """Codes that were inferred for words, counted from the declared low end. They must span the declared range."""
+    if not order or not ends:
+        return order or {}
+    low, high = min(order.values()), max(order.values())
+    return {word: code - low + ends[0] for word, code in order.items()} if high - low == ends[1] - ends[0] else {}
 
 
 def _all_words(item: Item, survey: Survey) -> bool:
@@ -143,7 +148,7 @@ def _all_words(item: Item, survey: Survey) -> bool:
     return 2 * column.str.contains(r"^\s*[-+]?[\d.,]+\s*\S{0,3}$").sum() < len(column)
 
 
-def _nominal(item: Item, survey: Survey, heading: str, texts: list[str], declared: bool) -> Item:
+def _nominal(item: Item, survey: Survey, heading: str, texts: dict[str, int], declared: bool) -> Item:
     """Levels are numbered from 0: the file's codes in their order, and then words without a code, sorted."""
     seen = [as_number(str(value)) for value in answers(survey, item.column).drop_nulls().unique()]
     held = {code for code in seen if code is not None and (own := item.code(code)) is not None and not math.isnan(own)}
@@ -153,9 +158,7 @@ def _nominal(item: Item, survey: Survey, heading: str, texts: list[str], declare
     numbers = {code: float(level) for level, code in enumerate(codes)}
     words = {word: numbers[code] for word, code in item.words.items()}
     # Of spellings that differ only in letter case or spacing, the commonest stands for all.
-    column = answers(survey, item.column).cast(pl.String).rename("text").drop_nulls()
-    times = dict(column.value_counts().rows()) if texts else {}
-    spellings = {fold(text): text.strip() for text in sorted(texts, key=lambda text: times.get(text, 0))}
+    spellings = {fold(text): text.strip() for text in sorted(texts, key=texts.__getitem__)}
     new = (
         []
         if declared

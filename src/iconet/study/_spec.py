@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 import msgspec
 
@@ -35,7 +35,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     check_coding: bool = True
     score: Literal["sum", "mean"] | None = None
     rescale: tuple[float, float] | None = None
-    max_gaps: int | None = None
+    max_gaps: Annotated[int, msgspec.Meta(ge=0)] | None = None
     bands: dict[str, float] = {}
     self_harm: tuple[str | int, ...] = ()
     better: Literal["lower", "higher"] | None = None
@@ -54,6 +54,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError(
                 '`scale` picks one of an instrument\'s scales. For unordered answers write kind = "nominal"'
             )
+        if self.codes_from is not None and not (self.items or self.answers):
+            raise ValueError("`codes_from` applies to `items`, or to a list of `answers`")
         if self.kind == "nominal" and (self.items or self.instrument):
             raise ValueError("a score made of items cannot be nominal")
         for key in ("codes", "reverse", "already_reversed", "score", "rescale", "max_gaps"):

@@ -15,6 +15,7 @@ from iconet.study._spec import Entry
 
 FEWEST = 10  # People who must hold a level before an average is given for moving everyone there.
 FEW_LEVELS = 12  # A scale with no more levels than this has its people counted at each.
+MOST_STEPS = 64  # A fractional score with more steps than this is taken as continuous.
 PILE = 0.02  # This share of people at the lowest or highest value of a continuous score shows a floor or a ceiling.
 
 
@@ -159,5 +160,5 @@ def _step(scores: Floats, low: float, high: float, measure: Measure) -> float:
             else 1
         )
     # Means of items and the like, even if written to two decimals.
-    levels = round((high - low) / np.diff(values).min())
-    return (high - low) / levels if levels <= min(64, len(scores) / 3) and fits((high - low) / levels, 0.05) else 0.0
+    counts = range(len(values) - 1, min(MOST_STEPS, len(scores) // 3) + 1)
+    return next(((high - low) / steps for steps in counts if fits((high - low) / steps, 0.05)), 0.0)

@@ -1,11 +1,12 @@
 """Words that surveys use for ordered answers, and for no answer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from iconet._words import fold
+from iconet._words import as_number, fold
 from iconet.study._instruments import instruments
 
+MOST_STRAYS, STRAY_SHARE = 5, 0.05  # More odd words than this, or more people, and they are answers of their own.
 # Lowest first; "|" parts the spellings of one answer.
 _ORDERED = [
     "No|N|False|Unchecked|Nein / Yes|Y|True|Checked|Ja",
@@ -62,13 +63,35 @@ def look_up(text: str, words: dict[str, float]) -> float | None:
     return None
 
 
+def order_in(given: Mapping[str, int]) -> dict[str, float] | None:
+    """Codes for a column's words, from how often each answer was given, if their order is plain.
+
+    A few strays, such as typing errors, get no code. They are then reported, and do not make the column nominal.
+    """
+    words = sorted(
+        (text for text in given if as_number(text) is None and not is_no_answer(text)), key=given.__getitem__
+    )
+    if any(as_number(text) is not None for text in given) and any(split_number(text)[0] is None for text in words):
+        return None  # Beside bare numbers, the words' codes depend on where the author began to count.
+    for strays in range(MOST_STRAYS + 1):
+        if strays and (
+            len(words) - strays < 3 or sum(map(given.__getitem__, words[:strays])) > STRAY_SHARE * sum(given.values())
+        ):
+            break
+        if order := ordered(words[strays:]):
+            return order
+    return None
+
+
 def ordered(texts: Iterable[str]) -> dict[str, float] | None:
     """Codes for answers whose order is plain: from the numbers beside them, or else from a well-known scale.
 
     >>> ordered(["Often", "never", "Sometimes"])
     {'never': 0.0, 'Sometimes': 1.0, 'Often': 2.0}
     """
-    texts = list(texts)
+    texts = sorted(texts)
+    if len(texts) > 100:  # Free text.
+        return None
     numbers = {text: number for text in texts if (number := split_number(text)[0]) is not None}
     distinct = len({fold(split_number(text)[1]) for text in texts})
     if len(numbers) == len(texts) and len(set(numbers.values())) == len(set(map(fold, texts))) == distinct > 1:

@@ -27,7 +27,7 @@ def in_blocks(
 
 @jax.jit
 def abduce(frame: Frame, weights: Weights, causes: Array, scores: Array) -> tuple[Array, Array, Array]:
-    """The factor [row, scenario]; its point, its offset and the noise [row, 2 + outcome, scenario]; the log evidence."""
+    """The factor [row, scenario]; its point and offset with the noise [row, 2 + outcome, scenario]; log evidence."""
     at, shares = _at(frame, weights, causes), jnp.asarray(lattice(SCENARIOS, 1 + scores.shape[1]), jnp.float32)
     joint, offsets = _mechanism.posterior(frame, weights, at, scores.T)
     below = jnp.cumsum(jax.nn.softmax(joint, 0), 0)[:-1]

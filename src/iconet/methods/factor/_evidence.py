@@ -63,8 +63,8 @@ def reweigh(
 ) -> Floats:
     """New prior variances, with 0 for a weight left out, and no more than `most` weights kept.
 
-    Once new families promise a log Bayes factor of LEAP per person, the weights will move too far for the quadratic to hold,
-    so no further family enters. Nor do those `barred`.
+    Once new families promise a log Bayes factor of LEAP per person, the weights will move too far for the quadratic
+    to hold, so no further family enters. Nor do those `barred`.
     """
     variance, listed = variance.copy(), np.isin(np.arange(len(variance)), local.shortlist)
     said, leap = _cavities(variance, local), LEAP * people

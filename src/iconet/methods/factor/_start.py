@@ -49,7 +49,7 @@ def start(
 
 
 def _factor(left: Floats, means: Floats) -> Floats | None:
-    """Each outcome's loading as a line in its standardised mean, [intercept or slope, outcome]; None if nothing is shared.
+    """Each loading as a line in the standardised mean, [intercept or slope, outcome]; None if nothing is shared.
 
     Residuals can go together without being correlated, where the factor multiplies effects of either sign. The
     component is then taken over the residuals times the means as well.

@@ -1,0 +1,110 @@
+import io
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import iconet
+
+ARRAYS = """causes/cuts causes/precision causes/values method/direction method/rungs
+method/frame.basis.cause method/frame.basis.centre method/frame.basis.level method/frame.basis.mixing
+method/frame.basis.pairs method/frame.basis.powered method/frame.basis.ramp_column method/frame.basis.ramp_ends
+method/frame.basis.spread method/frame.basis.warps method/frame.common method/frame.floor method/frame.grid
+method/frame.link.ends method/frame.link.knots method/frame.link.log_slopes method/frame.link.mean_ramps
+method/frame.link.modes method/frame.link.step method/frame.reach
+method/units.centre method/units.ends method/units.logged method/units.order method/units.origin method/units.spread
+method/weights.bends method/weights.directions method/weights.link method/weights.shape method/weights.terms"""
+
+
+@pytest.fixture(scope="module")
+def saved(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m.iconet"
+    model.save(path)
+    return path
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def zipped(path, content):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, member in content.items():
+            archive.writestr(name, member)
+    return path
+
+
+def test_the_file_is_one_manifest_and_named_arrays(saved):
+    content = members(saved)
+    manifest = json.loads(content.pop("manifest.json"))
+    assert (manifest["format"], manifest["version"], manifest["seed"]) == ("iconet-model", 1, 0)
+    assert {"iconet", "jax"} <= set(manifest["versions"])
+    assert set(content) == {f"{name}.npy" for name in ARRAYS.split()}
+
+
+def test_a_file_of_format_1_opens_and_answers_as_it_did(root):
+    """Made once by `iconet demo`. A later release must not need it remade."""
+    folder = root / "tests" / "fitting" / "format-1"
+    expected = iconet.read(folder / "expected.csv").table
+    answers = iconet.load(folder / "model.iconet").what_if(folder / "people.csv", set={"poor_sleep": "Never"})
+    assert answers["counterfactual"].to_numpy() == pytest.approx(expected["counterfactual"].to_numpy(), abs=0.05)
+
+
+def test_it_holds_no_ids_and_nothing_as_long_as_the_sample(saved, people):
+    for name, member in members(saved).items():
+        assert b'"1187"' not in member
+        assert name == "manifest.json" or max(np.load(io.BytesIO(member)).shape, default=0) < len(people) / 4
+
+
+@given(st.data())
+def test_damage_anywhere_is_an_error_or_harmless(saved, model, tmp_path, choice):
+    content = bytearray(saved.read_bytes())
+    at = choice.draw(st.integers(0, len(content) - 1))
+    content[at] ^= choice.draw(st.integers(1, 255))
+    (tmp_path / "d.iconet").write_bytes(content[: at if choice.draw(st.booleans()) else None])
+    try:
+        arrays = iconet.load(tmp_path / "d.iconet").fitted.method.to_arrays()
+    except iconet.InputError as error:
+        assert "damaged" in str(error)  # noqa: PT017
+    else:
+        np.testing.assert_equal(arrays, model.fitted.method.to_arrays())
+
+
+@pytest.mark.parametrize("content", [{}, {"manifest.json": "{}"}, {"manifest.json": '{"format": "x", "version": 9}'}])
+def test_another_programs_zip_is_refused(tmp_path, content):
+    with pytest.raises(iconet.InputError, match="not an iconet model"):
+        iconet.load(zipped(tmp_path / "other.zip", content))
+
+
+def test_pickles_are_never_opened(saved, tmp_path):
+    (tmp_path / "p.iconet").write_bytes(pickle.dumps({}))
+    pickled = io.BytesIO()
+    np.save(pickled, np.array([{}], object))
+    inside = zipped(tmp_path / "q.iconet", members(saved) | {"method/direction.npy": pickled.getvalue()})
+    for path in (tmp_path / "p.iconet", inside):
+        with pytest.raises(iconet.InputError, match="not an iconet model"):
+            iconet.load(path)
+
+
+def test_a_newer_file_asks_for_an_upgrade(tmp_path):
+    with pytest.raises(iconet.InputError, match=r"newer iconet, in format version 2.*upgrade"):
+        iconet.load(zipped(tmp_path / "m.iconet", {"manifest.json": '{"format": "iconet-model", "version": 2}'}))
+
+
+@pytest.mark.parametrize(
+    ("fault", "raised"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(28, "Full"), iconet.InputError)]
+)
+def test_a_failed_save_leaves_the_earlier_file_whole(model, tmp_path, monkeypatch, fault, raised):
+    def fail(*_, **__):
+        raise fault
+
+    (tmp_path / "m.iconet").write_text("earlier")
+    monkeypatch.setattr(np, "save", fail)
+    with pytest.raises(raised):
+        model.save(tmp_path / "m.iconet")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
