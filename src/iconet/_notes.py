@@ -14,11 +14,10 @@ class Notes:
 
     def add(self, where: Bools | np.bool_ | bool, text: str) -> None:
         # Few combinations of remarks occur, so each is spelt out once.
-        if np.any(where):
-            where = np.broadcast_to(where, self._which.shape)
-            earlier, position = np.unique(self._which[where], return_inverse=True)
-            self._which[where] = len(self._texts) + position
-            self._texts += [f"{self._texts[old]}; {text}" if old else text for old in earlier]
+        cells, which = np.flatnonzero(np.broadcast_to(where, self._which.shape)), self._which.ravel()
+        occurs = np.bincount(earlier := which[cells]) > 0
+        which[cells] = (len(self._texts) - 1 + occurs.cumsum())[earlier]
+        self._texts += [f"{self._texts[old]}; {text}" if old else text for old in np.flatnonzero(occurs)]
 
     def series(self) -> pl.Series:
         return pl.Series("note", self._texts).gather(self._which.ravel())

@@ -140,6 +140,16 @@ def test_a_workbooks_answers_are_found_under_a_title_on_a_later_sheet(tmp_path):
     assert iconet.read(path).table.rows() == ROWS
 
 
+def test_a_formulas_error_is_no_gap(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "b.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(1, 1, ["id", 1, 2, 3])
+        sheet.write_column(1, 2, ["q", 4])
+        sheet.write_formula(3, 2, "=1/0", value="#DIV/0!")
+        sheet.write_formula(4, 2, "=NA()", value="#N/A")
+    assert iconet.read(tmp_path / "b.xlsx").table["q"].to_list() == ["4", "#ERROR!", None]
+
+
 def test_two_likely_sheets_need_a_choice(tmp_path):
     path = workbook(tmp_path / "b.xlsx", One=[["a", "b"], [1, 2]], Two=[["a", "b"], [3, 4]])
     with pytest.raises(iconet.InputError, match="'One', 'Two'"):

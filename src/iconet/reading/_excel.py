@@ -1,9 +1,11 @@
 """Excel and OpenDocument workbooks."""
 
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import fastexcel
+import polars as pl
 
 from iconet._errors import InputError, listing, suggest
 from iconet.reading import _layouts
@@ -22,12 +24,21 @@ def read(path: Path, sheet: str | None, decimal: str | None) -> Survey:
         ]
         sheets = [each for each in sheets if each.visible == "visible"] or sheets
         largest = max(sheets, key=lambda each: each.height * each.width)
-        cells = largest.to_polars()
+        batch, faults = largest.to_arrow_with_errors()
     except fastexcel.FastExcelError as error:
         raise InputError("it is not a workbook that can be opened. If it is a zipped export, unzip it first") from error
+    cells = pl.DataFrame(batch)
+    # A cell that shows a formula's error must not pass for an unanswered question. #N/A is the sheet's own gap.
+    for across, spots in groupby(sorted(faults.errors if faults else [], key=_across), _across):
+        rows = [spot.offset_position[0] for spot in spots if "NA" not in spot.detail]
+        cells.replace_column(across, cells.to_series(across).scatter(rows, "#ERROR!"))
     rivals = [each.name for each in sheets if 2 * each.height * each.width > cells.height * cells.width]
     if len(rivals) > 1:
         raise InputError(f"the answers could be on any of the sheets {listing(map(repr, rivals))}. Name the sheet")
     header = _layouts.find_header([[cell or "" for cell in row] for row in cells.head(_layouts.SAMPLE).rows()])
     survey = _layouts.assemble(header, cells.slice(header.rows), decimal, comma_locale=False)
     return replace(survey, notes=(f"Read the sheet {largest.name!r}.",) * (len(sheets) > 1) + survey.notes)
+
+
+def _across(fault: fastexcel.CellError) -> int:
+    return fault.offset_position[1]

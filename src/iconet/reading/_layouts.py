@@ -12,7 +12,6 @@ from iconet.reading._numbers import typed
 from iconet.reading._survey import Survey
 
 SAMPLE = 1000  # Records from which the layout is worked out.
-SMALL_CODES = frozenset(str(code) for code in range(-99, 100))
 _SURVEYMONKEY = {"Response", "Open-Ended Response"}
 _QUALTRICS = {"StartDate": "Start Date", "ResponseId": "Response ID", "V1": "ResponseID"}
 # Qualtrics's Status is a set of flags: 1 preview, 2 test, 8 spam.
@@ -88,7 +87,7 @@ def _spans(upper: list[str], below: list[list[str]]) -> bool:
 
 def _describes(below: list[list[str]]) -> bool:
     """Whether the first row under the names holds a different text over each column of numbers."""
-    columns = [(top, [cell for cell in rest if cell]) for top, *rest in zip(*below, strict=True)]
+    columns = [(top, [cell for cell in rest if cell]) for top, *rest in zip(*below[:50], strict=True)]
     tops = [top for top, rest in columns if rest and all(as_number(cell) is not None for cell in rest)]
     return len(tops) > 2 and all(as_number(top) is None for top in tops) and len(set(tops)) > 0.7 * len(tops)
 
@@ -96,13 +95,16 @@ def _describes(below: list[list[str]]) -> bool:
 def assemble(header: Header, cells: pl.DataFrame, decimal: str | None, comma_locale: bool) -> Survey:
     """The survey in these cells, which lie under the header."""
     cells = cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+    empty = 0
     if all(column.has_nulls() for column in cells):
-        cells = cells.filter(pl.any_horizontal(pl.all().is_not_null()))
+        filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        cells, empty = cells.filter(filled), len(filled.arg_true()) and filled.arg_true()[-1] + 1 - filled.sum()
     named = (header.names + [""] * cells.width)[: cells.width]
     kept = [i for i, name in enumerate(named) if name or cells.to_series(i).count()]
     names = _distinct([named[i] or f"column {i + 1}" for i in kept])
     table = pl.DataFrame({name: cells.to_series(i) for name, i in zip(names, kept, strict=True)})
     notes = [f"Skipped {count(header.titles, 'row', 'rows')} above the header."] * bool(header.titles)
+    notes += [f"Skipped {count(int(empty), 'empty row', 'empty rows')} among the answers."] * bool(empty)
 
     while len(table) > 1 and re.match(_TOTAL, word := str(next(cell for cell in table.row(-1) if cell is not None))):
         table = table.head(-1)

@@ -23,6 +23,7 @@ def typed(
 
     Each column's distinct values are looked at, and not every cell.
     """
+    table = table.with_columns(_if_counting(column) for column in table if column.dtype == pl.String)
     distinct = {column.name: column.drop_nulls().unique() for column in table if column.dtype == pl.String}
     marks, in_doubt, shown = set[str](), {}, set[str]()
     fits = {
@@ -50,6 +51,14 @@ def typed(
         columns.append(_convert(table[name], values, fits[name][mark], mark, sorted(marks)))
     notes = [f"Read {listing(map(repr, sorted(marks)))} as a gap."] * bool(marks)
     return table.with_columns(columns), in_doubt, notes
+
+
+def _if_counting(column: pl.Series) -> pl.Series:
+    """Plain whole numbers, as most ids are, which are too many to look at one by one."""
+    plain = r"^([1-9][0-9]{0,17}|0)$"
+    return (
+        column.cast(pl.Int64) if all(part.str.contains(plain).all() for part in (column.head(20), column)) else column
+    )
 
 
 def _convert(column: pl.Series, values: pl.Series, fits: pl.Series, decimal: str, marks: list[str]) -> pl.Series:

@@ -1,5 +1,7 @@
 """Stopping where the answers clearly contradict how the study says that a scale is coded."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -46,15 +48,15 @@ def _range(measure: Measure, entry: Entry, codes: list[pl.Series], survey: Surve
     own, ends = codes[: len(measure.items)], measure.items[0].range
     if ends is None or min(len(column) - column.null_count() for column in own) < ENOUGH:
         return None
-    highest = max(extremes(column)[1] for column in own)
-    if not entry.instrument and len(own) > 2 and ends[1] % len(own) == 0 and 0 < highest <= ends[1] / len(own):
+    highest = math.inf if entry.instrument else max(extremes(column)[1] for column in own)
+    if len(own) > 2 and ends[1] % len(own) == 0 and 0 < highest <= ends[1] / len(own):
         return (
             f"no answer to an item of {measure.name} is above {show(highest)}, so {show(ends[1])} looks like the top "
             f"of the sum. `range` is each item's: write range = {toml_value([end / len(own) for end in ends])}"
         )
     numeric = all(answers(survey, item.column).dtype.is_numeric() for item in measure.items)
     undeclared = entry.instrument and numeric and entry.codes_from is None and not entry.codes
-    if undeclared and ends[0] == 0 and min(extremes(column)[0] for column in own) > 0:
+    if undeclared and ends[0] == 0 and all(extremes(column)[0] > 0 for column in own):
         return (
             f"no item of {measure.name} is ever 0, so its codes may count from 0 or from 1. Say which with "
             "codes_from = 0 or codes_from = 1"

@@ -126,7 +126,7 @@ def extremes(column: pl.Series) -> tuple[float, float]:
 def answers(survey: Survey, name: str) -> pl.Series:
     """A column as numbers, booleans or text, with null for a gap."""
     column = survey.column(name)
-    if column.dtype == pl.Boolean:
+    if column.dtype in (pl.Boolean, pl.Int32):
         return column
     if column.dtype.is_integer():
         return column.cast(pl.Int64)  # Narrower ones would overflow in a sum.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from iconet._errors import InputError
@@ -115,15 +116,16 @@ def _each_scale(study: Study) -> Study:
 def _bands(measure: Measure, scores: pl.Series) -> pl.Series:
     """A band starts at its lowest score, so that a prorated 9.5 is still below 10."""
     names, lows = zip(*sorted(measure.bands.items(), key=lambda band: band[1]), strict=True)
-    positions = pl.Series(lows, dtype=pl.Float64).search_sorted(scores, "right").set(scores.is_null(), 0)
+    positions = (scores.to_numpy() >= np.array(lows)[:, None]).sum(0, np.uint32)
     return pl.Series(f"{measure.name}_band", [None, *names]).gather(positions)
 
 
 def _alpha(measure: Measure, scored: Scored) -> float | None:
     """Cronbach's alpha, among the people who answered every item."""
-    keyed, size = measure.keyed(scored.codes), len(measure.items)
-    keyed = keyed.filter(scored.gaps == 0) if scored.gaps.max() else keyed
-    if size < 2 or len(keyed) < 3 or measure.scoring not in ("sum", "mean"):
+    size = len(measure.items)
+    if size < 2 or scored.tally.complete < 3 or measure.scoring not in ("sum", "mean"):
         return None
-    *own, total = keyed.select(pl.all().var(), pl.sum_horizontal(pl.all()).var().alias("\0")).row(0)
+    keyed = measure.keyed(scored.codes).lazy()
+    complete = keyed.filter(pl.lit(scored.gaps == 0)) if scored.gaps.max() else keyed
+    *own, total = complete.select(pl.all().var(), pl.sum_horizontal(pl.all()).var().alias("\0")).collect().row(0)
     return size / (size - 1) * (1 - sum(own) / total) if total else None

@@ -1,0 +1,83 @@
+"""Wall time and peak memory of whole processes, beside the paper's recipe in Keras. See docs/benchmarks.md."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from tables import print_table
+from worlds import SEEDS, SUITES
+
+from iconet._toml import toml_value
+
+ICONET = [sys.executable, "-m", "iconet"]
+# Keras runs in full up to this many people. Beyond, a line is drawn through runs with these shares of its epochs.
+KERAS_IN_FULL, SHARES = 7000, (0.004, 0.016)
+KERAS = """
+import sys, numpy as np
+from peers import keras_recipe
+table, causes = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1), int(sys.argv[2])
+keras_recipe.fit(table[:, :causes], table[:, causes:], 0, float(sys.argv[3]))
+"""
+
+
+def process(*command: object) -> tuple[float, float]:
+    """Seconds, and peak memory in GB."""
+    started = time.perf_counter()
+    environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false", "PYTHONPATH": str(Path(__file__).parent)}
+    with tempfile.TemporaryFile() as log:
+        child = subprocess.Popen([str(part) for part in command], env=environment, stdout=log, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            log.seek(0)
+            raise RuntimeError(log.read().decode())
+    return time.perf_counter() - started, usage.ru_maxrss / 2**20
+
+
+def keras_seconds(data: Path, causes: int, people: int) -> float:
+    if people <= KERAS_IN_FULL:
+        return process(sys.executable, "-c", KERAS, data, causes, 1)[0]
+    short, longer = (process(sys.executable, "-c", KERAS, data, causes, share)[0] for share in SHARES)
+    return short + (longer - short) * (1 - SHARES[0]) / (SHARES[1] - SHARES[0])
+
+
+def measure(name: str, people: int, seed: int, folder: Path, with_keras: bool) -> dict[str, float]:
+    world = SUITES["holdout"][name].world(seed)
+    data, study, model = folder / "people.csv", folder / "study.toml", folder / "model.iconet"
+    world.table(world.draw(people, seed)).write_csv(data)
+    study.write_text("\n".join(f"{section} = {toml_value(entries)}" for section, entries in world.study.items()))
+    runs = {
+        "fit": process(*ICONET, "fit", data, "--study", study, "--out", model),
+        "whatif": process(*ICONET, "whatif", model, data, "--shift", "x1=1", "--out", folder / "out.csv"),
+        "population": process(*ICONET, "population", model, data),
+    }
+    keras = keras_seconds(data, len(world.cause_names), people) if with_keras else np.nan
+    return {f"{command} s": run[0] for command, run in runs.items()} | {
+        "peak GB": max(run[1] for run in runs.values()),
+        "Keras s": keras,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--world", choices=SUITES["holdout"], default="Likert, 7000")
+    parser.add_argument("--people", type=int, nargs="*", default=[7000, 100_000])
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--no-keras", action="store_true")
+    options, rows = parser.parse_args(), []
+    with tempfile.TemporaryDirectory() as folder:
+        for people in options.people:
+            seeds = SEEDS["holdout"][: options.seeds]
+            runs = [measure(options.world, people, seed, Path(folder), not options.no_keras) for seed in seeds]
+            means = {key: (max if key == "peak GB" else np.mean)([run[key] for run in runs]) for key in runs[0]}
+            rows.append({"people": people} | means | {"times faster": means["Keras s"] / means["fit s"]})
+            print(*runs, sep="\n", file=sys.stderr, flush=True)
+    print_table(rows, 2)
+
+
+if __name__ == "__main__":
+    main()
