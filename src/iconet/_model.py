@@ -128,7 +128,10 @@ class Model:
 
     def _survey(self, data: Data, also: str | None = None) -> Survey:
         codebook = self.fitted.codebook
-        return as_survey(data, codebook.id, codebook.columns() | ({also} if also else frozenset()))
+        survey = as_survey(data, codebook.id, codebook.columns().union([also] if also else []))
+        if survey is not data:  # Whoever read it themselves has the notes.
+            tell(*survey.notes)
+        return survey
 
     def _code(self, data: Data) -> Coded:
         return self.fitted.codebook.code(self._survey(data))

@@ -124,3 +124,7 @@ def test_without_an_id_column_the_index_or_row_number_stands_in(people, study):
 
 def test_an_empty_table_gets_an_empty_answer(model, people):
     assert model.what_if(people.clear(), set={"sleep": 0}).shape == (0, 6)
+
+
+def test_new_people_need_no_id(model, people):
+    assert model.factor(people.drop("person").head(2))["id"].to_list() == [0, 1]

@@ -94,6 +94,22 @@ def test_a_number_that_could_be_either_is_not_guessed(read):
     assert read("bmi;pay\n19,5;1.250\n20;980\n").table["pay"].to_list() == [1250, 980]
 
 
+def test_ticked_options_are_not_taken_for_decimals(read):
+    survey = read('id,ticked\n1,"1,3"\n2,2\n3,"2,4"\n')
+    with pytest.raises(iconet.InputError, match="two ticked options"):
+        survey.column("ticked")
+    assert read('bmi,hours\n"19,5","1,5"\n20,2\n').table["hours"].to_list() == [1.5, 2]
+
+
+def test_an_answer_that_reads_like_a_header_is_an_answer(read):
+    assert len(read("id,arm,result\n1,a,Response\n2,b,None\n3,a,Response\n").table) == 3
+
+
+def test_previews_are_left_out_of_any_format(tmp_path):
+    pl.DataFrame({"ResponseId": ["a", "b", "c"], "Status": [1, 0, 8]}).write_parquet(tmp_path / "q.parquet")
+    assert iconet.read(tmp_path / "q.parquet").table["ResponseId"].to_list() == ["b"]
+
+
 def test_a_repeated_name_picks_no_column_by_accident(read):
     survey = read("q,q,r\n1,2,3\n")
     assert survey.table.columns == ["q (1)", "q (2)", "r"]
@@ -202,10 +218,15 @@ def test_files_are_stacked_and_joined_and_nobody_is_lost(files):
         (("id,a,b\n1,1,1\n", "id,a,c\n1,2,1\n"), None, "Name the id column"),
         (("id,a,b\n1,1,1\n", "id,a,c\n1,2,1\n"), "id", "disagree for id 1"),
         (("id,a\n1,1\n1,2\n", "id,b\n1,2\n1,3\n"), None, "several rows in both"),
-        (("id,a\n1,1\n", "id,b\n2,2\n"), None, "No id occurs in both"),
+        (("id,a\n1,1\n", "id,b\n2,2\n"), None, "occurs in another file"),
         (("id,a\n007,1\n100,1\n", "id,b\n7,2\n100,2\n"), None, "leading zeros"),
     ],
 )
 def test_a_doubtful_join_is_refused(files, contents, id, message):
     with pytest.raises(iconet.InputError, match=message):
         iconet.read(*files(*contents), id=id)
+
+
+def test_two_years_with_other_people_and_partly_other_columns_are_joined(files):
+    years = files("id,age,old\n1,30,x\n", "id,q\n2,0\n", "id,age\n2,40.5\n", "id,q,new\n1,3,y\n")
+    assert iconet.read(*years).table["id", "age", "q"].rows() == [(1, 30, 3), (2, 40.5, 0)]

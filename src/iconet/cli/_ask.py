@@ -143,7 +143,7 @@ def _open(
     if reading.id_column:
         survey = replace(survey, index=survey.column(reading.id_column))
     tell(*survey.notes)
-    return opened, with_ids(survey, opened.fitted.codebook.id, only) if only else survey
+    return opened, with_ids(survey, opened.fitted.codebook.id_in(survey), only) if only else survey
 
 
 def _change(model: "Model", values: dict[str, dict[str, str]]) -> "Change":

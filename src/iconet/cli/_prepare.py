@@ -110,7 +110,7 @@ def fit(
     given = Study.load(study) if study else None
     survey = reading.read(data, given.id if given else None)
     spec = as_study(given, *(names(each, survey.table.columns) for each in (causes, adjust, outcomes)))
-    spec = msgspec.structs.replace(spec, id=spec.id or reading.id_column or survey.id)
+    spec = msgspec.structs.replace(spec, id=spec.id or reading.id_column)
     codebook, coded, notes = prepare(survey, spec)
     tell(*notes)
     with progress_bar("Fitting") as progress:

@@ -24,7 +24,31 @@ def combine(surveys: list[Survey], id: str | None) -> Survey:
             "Name the id column to join them on."
         )
     key = id or shared[0]
-    return reduce(_join, (replace(s, table=s.table.rename({s.find(key): key}), id=key) for s in stacks))
+    stacks = [replace(each, table=each.table.rename({each.find(key): key}), id=key) for each in stacks]
+    kind = _kind_of_id(stacks, key)
+    stacks = [replace(each, table=each.table.cast({key: kind})) for each in stacks]
+    for survey in stacks:
+        # Files of different people, such as two years of one survey, have columns in common in place of ids.
+        others = [other.table for other in stacks if other is not survey]
+        if not any(
+            survey.table[key].is_in(other[key].implode()).any() or {*survey.table.columns} & {*other.columns} != {key}
+            for other in others
+        ):
+            raise InputError(f"No {key} in {survey.source} occurs in another file, so it cannot be joined.")
+    return reduce(_join, stacks)
+
+
+def _kind_of_id(surveys: list[Survey], key: str) -> pl.DataType:
+    ids = [survey.table[key] for survey in surveys]
+    if all(each.dtype.is_numeric() for each in ids) or len({each.dtype for each in ids}) == 1:
+        return pl.concat([each.clear().to_frame() for each in ids], how="vertical_relaxed").dtypes[0]
+    for survey, texts in zip(surveys, (each.cast(pl.String) for each in ids), strict=True):
+        if len(padded := texts.filter(texts.str.contains(r"^0\d+$"))) and any(each.dtype.is_numeric() for each in ids):
+            raise InputError(
+                f"In {survey.source}, {key!r} is text such as {padded[0]}, but in another file it is numbers, which "
+                "may have lost their leading zeros. Save the ids the same way in all."
+            )
+    return pl.String()
 
 
 def _stack(first: Survey, second: Survey) -> Survey:
@@ -34,34 +58,21 @@ def _stack(first: Survey, second: Survey) -> Survey:
 
 def _join(first: Survey, second: Survey) -> Survey:
     """Everyone in either file is kept."""
-    key, both = str(first.id), f"{first.source} and {second.source}"
-    left, right = first.table, second.table
-    if left[key].dtype != right[key].dtype:
-        numeric = left[key].dtype.is_numeric() and right[key].dtype.is_numeric()
-        left, right = (table.cast({key: pl.Float64 if numeric else pl.String}) for table in (left, right))
-        if not numeric and len(
-            padded := (ids := pl.concat([left[key], right[key]])).filter(ids.str.contains(r"^0\d+$"))
-        ):
-            raise InputError(
-                f"In {both}, {key!r} is text such as {padded[0]} in one and numbers in the other, which may have "
-                "lost their leading zeros. Save the ids the same way in both."
-            )
-    repeated = set(left[key].filter(left[key].is_duplicated())) & set(right[key].filter(right[key].is_duplicated()))
-    if repeated - {None}:
-        raise InputError(
-            f"{key} {show(min(repeated - {None}))} has several rows in both {both}, so they cannot be matched."
-        )
-    matched = left[key].is_in(right[key].implode()).sum()
-    if not matched:
-        raise InputError(f"No {key} occurs in both {both}. To stack files, give them the same columns.")
-
+    key, both, left, right = str(first.id), f"{first.source} and {second.source}", first.table, second.table
+    repeated = [set(ids.filter(ids.is_duplicated()).drop_nulls()) for ids in (left[key], right[key])]
+    if in_both := repeated[0] & repeated[1]:
+        raise InputError(f"{key} {show(min(in_both))} has several rows in both {both}, so they cannot be matched.")
     table = left.join(right, key, "full", coalesce=True, suffix="\0", maintain_order="left_right")
     for name in sorted({*left.columns} & {*right.columns} - {key}):
         one, other = pl.col(name), pl.col(f"{name}\0")
-        if len(clash := table.filter(one.cast(pl.String) != other.cast(pl.String))):
+        kind = pl.Float64 if left[name].dtype.is_numeric() and right[name].dtype.is_numeric() else pl.String
+        if len(clash := table.filter(one.cast(kind) != other.cast(kind))):
             raise InputError(f"{both} both have a column {name!r}, and disagree for {key} {clash[key][0]}. Rename one.")
         table = table.with_columns(pl.coalesce(one, other)).drop(f"{name}\0")
-    return _merged(first, second, table, f"Joined {second.source} on {key}: {matched:,} of {len(table):,} rows match.")
+    matched = right[key].is_in(left[key].implode()).sum()
+    return _merged(
+        first, second, table, f"Joined {second.source} on {key}: {matched:,} of its {len(right):,} rows match."
+    )
 
 
 def _merged(first: Survey, second: Survey, table: pl.DataFrame, note: str) -> Survey:

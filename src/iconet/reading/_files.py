@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from iconet._errors import InputError
-from iconet.reading import _delimited, _excel, _redcap, _statistical
+from iconet.reading import _delimited, _excel, _qualtrics, _redcap, _statistical
 from iconet.reading._combine import combine
 from iconet.reading._survey import Survey
 
@@ -52,6 +52,7 @@ def _read_one(path: Path, encoding: str | None, sheet: str | None, decimal: str 
     except (InputError, OSError, pl.exceptions.PolarsError) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"Cannot read {path}: {reason.rstrip('.')}.") from error
+    survey = _qualtrics.without_previews(survey)
     if survey.table.is_empty():
-        raise InputError(f"There are no answers in {path}.")
+        raise InputError(" ".join([f"There are no answers in {path}.", *survey.notes]))
     return replace(survey, source=path.name)

@@ -14,8 +14,6 @@ from iconet.reading._survey import Survey
 SAMPLE = 1000  # Records from which the layout is worked out.
 _SURVEYMONKEY = {"Response", "Open-Ended Response"}
 _QUALTRICS = {"StartDate": "Start Date", "ResponseId": "Response ID", "V1": "ResponseID"}
-# Qualtrics's Status is a set of flags: 1 preview, 2 test, 8 spam.
-_NOT_REAL = r"(?i)preview|test|spam|^(1|2|8|9|12|17)$"
 _TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|mean|average):?$"
 
 
@@ -77,7 +75,7 @@ def _spans(upper: list[str], below: list[list[str]]) -> bool:
     if not below or not any(upper[2:]):
         return False
     lower, answers = below[0], below[1:]
-    if _SURVEYMONKEY & set(lower):
+    if any(cell in _SURVEYMONKEY and all(row[i] != cell for row in answers) for i, cell in enumerate(lower)):
         return True
     under_gaps = [b for a, b in zip(upper[1:], lower[1:], strict=True) if b and not a]
     words = [(i, cell) for i, cell in enumerate(lower) if cell]
@@ -94,40 +92,38 @@ def _describes(below: list[list[str]]) -> bool:
 
 def assemble(header: Header, cells: pl.DataFrame, decimal: str | None, comma_locale: bool) -> Survey:
     """The survey in these cells, which lie under the header."""
-    cells = cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
-    empty = 0
-    if all(column.has_nulls() for column in cells):
-        filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        cells, empty = cells.filter(filled), len(filled.arg_true()) and filled.arg_true()[-1] + 1 - filled.sum()
+    cells, notes = _answered(cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None)))
+    if header.titles:
+        notes.insert(0, f"Skipped {count(header.titles, 'row', 'rows')} above the header.")
     named = (header.names + [""] * cells.width)[: cells.width]
     kept = [i for i, name in enumerate(named) if name or cells.to_series(i).count()]
-    names = _distinct([named[i] or f"column {i + 1}" for i in kept])
-    table = pl.DataFrame({name: cells.to_series(i) for name, i in zip(names, kept, strict=True)})
-    notes = [f"Skipped {count(header.titles, 'row', 'rows')} above the header."] * bool(header.titles)
-    notes += [f"Skipped {count(int(empty), 'empty row', 'empty rows')} among the answers."] * bool(empty)
-
-    while len(table) > 1 and re.match(_TOTAL, word := str(next(cell for cell in table.row(-1) if cell is not None))):
-        table = table.head(-1)
-        notes.append(f"Left out the last row, headed {word!r}.")
-    table, ambiguous, more = typed(table, decimal, comma_locale)
-    left_out = table.clear()
-    if {"Status", "ResponseId"} <= {*names} or {"Status", "ResponseID"} <= {*names}:
-        channel = pl.col("^DistributionChannel$").cast(pl.String).is_in(["preview", "test"])
-        unreal = pl.any_horizontal(pl.col("Status").cast(pl.String).str.contains(_NOT_REAL), channel).fill_null(False)
-        table, left_out = table.filter(~unreal), table.filter(unreal)
-        notes += [
-            f"Left out {count(len(left_out), 'preview, test or spam row', 'preview, test or spam rows')}."
-        ] * bool(len(left_out))
-    labels = {name: header.labels[i] for name, i in zip(names, kept, strict=True) if i < len(header.labels)}
+    names = dict(zip(_distinct([named[i] or f"column {i + 1}" for i in kept]), kept, strict=True))
+    table, ambiguous, more = typed(
+        pl.DataFrame({name: cells.to_series(i) for name, i in names.items()}), decimal, comma_locale
+    )
+    labels = {name: header.labels[i] for name, i in names.items() if i < len(header.labels)}
     is_redcap = any(fold(name) in ("redcap_event_name", "redcap_repeat_instance", "eventname") for name in names)
     return Survey(
         table,
         labels={name: label for name, label in labels.items() if label and label != name},
-        id=names[0] if is_redcap else None,
-        left_out=left_out,
+        id=table.columns[0] if is_redcap else None,
         notes=(*notes, *more),
         ambiguous=ambiguous,
     )
+
+
+def _answered(cells: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """Without empty rows and closing totals, and what was left out, in sentences."""
+    notes = []
+    if all(column.has_nulls() for column in cells):
+        filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
+        cells = cells[filled]
+        if len(filled) and (empty := filled[-1] + 1 - len(filled)):
+            notes.append(f"Skipped {count(empty, 'empty row', 'empty rows')} among the answers.")
+    while len(cells) > 1 and re.match(_TOTAL, word := str(next(cell for cell in cells.row(-1) if cell is not None))):
+        cells = cells.head(-1)
+        notes.append(f"Left out the last row, headed {word!r}.")
+    return cells, notes
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -41,7 +41,7 @@ def _from_pandas(frame: Any, id: str | None, wanted: Collection[str]) -> Survey:
     if frame.index.name in wanted and frame.index.name not in frame:
         frame = frame.reset_index()
     # Where ids repeat, any column may hold the reason.
-    if wanted and set(wanted) <= set(frame.columns) and not (id and frame.duplicated([id]).any()):
+    if wanted and set(wanted) <= set(frame.columns) and not (id in wanted and frame.duplicated([id]).any()):
         frame = frame.loc[:, frame.columns.isin(wanted)]
     if frame.columns.has_duplicates:
         raise InputError(

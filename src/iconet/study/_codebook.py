@@ -59,6 +59,10 @@ class Codebook(msgspec.Struct, frozen=True):
         """The outcomes' lowest and highest scores, [2, outcome]."""
         return np.transpose([(outcome.scale.low, outcome.scale.high) for outcome in self.outcomes])
 
+    def id_in(self, survey: Survey) -> str | None:
+        """The id column, unless these are new people who have none."""
+        return self.id if self.id and fold(self.id) in map(fold, survey.table.columns) else None
+
     def columns(self) -> set[str]:
         items = (item for v in self.causes + self.outcomes for item in v.measure.items + v.measure.others)
         return {item.column for item in items} | ({self.id} if self.id else set())
@@ -110,7 +114,7 @@ class Codebook(msgspec.Struct, frozen=True):
             for name, slope in split.slopes.items() if split else ():
                 part_counts[causes.index(name), k] = slope * counts.get(name, np.ones(shape[0]))
         values = np.column_stack([scored[name].scores.to_numpy() for name in causes])
-        return Coded(ids(survey, self.id), values, observed, modelled, prorated, rest_counts, part_counts)
+        return Coded(ids(survey, self.id_in(survey)), values, observed, modelled, prorated, rest_counts, part_counts)
 
 
 def prepare(survey: Survey, study: Study) -> tuple[Codebook, Coded, tuple[str, ...]]:
@@ -133,7 +137,7 @@ def prepare(survey: Survey, study: Study) -> tuple[Codebook, Coded, tuple[str, .
     causes, outcomes = ([variables[name] for name in names] for names in (study.causes, study.outcomes))
     splits = {y.name: split for y in outcomes if (split := Split.find(y, causes, scored, survey))}
     tallies = {name: own.tally for name, own in scored.items()}
-    codebook = Codebook(study.id, tuple(causes), tuple(outcomes), splits, len(survey.table), tallies)
+    codebook = Codebook(study.id or survey.id, tuple(causes), tuple(outcomes), splits, len(survey.table), tallies)
     coded = codebook._arrays(survey, scored)
     _require_distinct(causes + outcomes, np.hstack([coded.causes, coded.modelled]), survey)
     return codebook, coded, survey.notes

@@ -13,7 +13,7 @@ from iconet._words import as_number, fold, show
 from iconet.reading import Survey
 from iconet.study._item import Item, answers
 from iconet.study._measure import Measure, from_items, single, worded
-from iconet.study._spec import Entry, Study
+from iconet.study._spec import Cause, Entry, Study
 from iconet.study._suspects import likely_refusals, wild
 from iconet.study._vocabulary import is_no_answer, look_up, order_in, ordered
 
@@ -119,8 +119,8 @@ def _column(entry: Entry, column: str, heading: str, survey: Survey, as_item: It
 
     unordered = found in survey.nominal and len(labels) > 2 and not ordered(labels) and not entry.range
     in_words = len(texts) > 1 and not order and not declared and not entry.range and _all_words(item, survey)
-    if entry.kind == "nominal" or (entry.kind is None and hasattr(entry, "fixed") and (unordered or in_words)):
-        return _nominal(item, survey, heading, texts, declared)
+    if entry.kind == "nominal" or (entry.kind is None and isinstance(entry, Cause) and (unordered or in_words)):
+        return _nominal(item, entry, survey, heading, texts)
     return item
 
 
@@ -148,30 +148,24 @@ def _all_words(item: Item, survey: Survey) -> bool:
     return 2 * column.str.contains(r"^\s*[-+]?[\d.,]+\s*\S{0,3}$").sum() < len(column)
 
 
-def _nominal(item: Item, survey: Survey, heading: str, texts: dict[str, int], declared: bool) -> Item:
+def _nominal(item: Item, entry: Entry, survey: Survey, heading: str, texts: dict[str, int]) -> Item:
     """Levels are numbered from 0: the file's codes in their order, and then words without a code, sorted."""
     seen = [as_number(str(value)) for value in answers(survey, item.column).drop_nulls().unique()]
     held = {code for code in seen if code is not None and (own := item.code(code)) is not None and not math.isnan(own)}
     codes = sorted(held | {*item.words.values()})
-    if not declared and not item.range and codes and not item.words:
+    if codes and not item.range and not item.words:
         _stop_at_refusals(item, survey, heading)
     numbers = {code: float(level) for level, code in enumerate(codes)}
     words = {word: numbers[code] for word, code in item.words.items()}
     # Of spellings that differ only in letter case or spacing, the commonest stands for all.
     spellings = {fold(text): text.strip() for text in sorted(texts, key=texts.__getitem__)}
-    new = (
-        []
-        if declared
-        else [
-            text
-            for _, text in sorted(spellings.items())
-            if len(spellings) > MOST_LEVELS or look_up(text, words) is None
-        ]
-    )
+    new = [] if entry.answers else [text for _, text in sorted(spellings.items()) if look_up(text, words) is None]
     if len(numbers) + len(new) > MOST_LEVELS:
         raise InputError(
             f"column {item.column!r} has {len(numbers) + len(new):,} different answers, which looks like free text or "
             f"an id. A nominal cause can have {MOST_LEVELS}."
         )
     words |= {text: float(len(numbers) + level) for level, text in enumerate(new)}
+    if not held and isinstance(entry.answers, tuple):  # The codes only number a list of words, and mean nothing.
+        numbers = {}
     return Item(column=item.column, words=words, numbers=tuple(numbers.items()), missing=item.missing)

@@ -94,7 +94,7 @@ def score_all(survey: Survey, study: Study) -> Scores:
         notes.add(raised.fill_null(False).to_numpy(), f"self-harm item {column} raised")
     if flags:  # Unknown, and never a reassuring no, where the item was not answered.
         columns.append(pl.DataFrame(flags).select(pl.any_horizontal(pl.all()).alias("self_harm")).to_series())
-    columns = [ids(survey, study.id), *columns, notes.series()]
+    columns = [ids(survey, study.id or survey.id), *columns, notes.series()]
     if len(names := [column.name for column in columns]) > len(set(names)):
         raise InputError(f"The scores have a column {max(names, key=names.count)!r} of their own. Rename that scale.")
     return Scores(pl.DataFrame(columns), pl.DataFrame(summary, infer_schema_length=None), survey.notes)
