@@ -133,7 +133,7 @@ def test_a_real_step_at_a_rare_level_survives():
     assert effect["mean_change"][0] == pytest.approx(1, abs=0.25)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 4, 15, 18])  # In all but the first, an outlier promises personal effects.
 def test_real_improvements_in_small_samples_point_the_right_way(data, seed):
     causes = ["Q5", "Q10", "Q12", "Q16", "Q20", "Q22"]
     study = {

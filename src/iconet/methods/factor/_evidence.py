@@ -17,9 +17,9 @@ from iconet.methods.factor._terms import Family, Rung, Terms
 
 # Log odds against a family before the data. Curves are common; what makes people's effects differ must be earned.
 DOUBT = {Rung.CURVES: 0.5, Rung.INTERACTIONS: 1.0, Rung.PERSONAL: 2.0, Rung.SPREAD: 2.5, Rung.SHAPE: 2.0}
-# Added log odds of (CAUTION / people)³: 11 at 250 people, and 0.5 at 700. In samples of a few hundred, real scores
-# stray from the model enough to fake a Bayes factor of several, and a chance curve reverses the sign of effects.
-CAUTION = 550
+# In samples of a few hundred, real scores stray from the model enough to fake a large Bayes factor, and a chance term
+# reverses the sign of effects. So (CAUTION / people)⁴ is added: 33 at 250 people, 0.5 at 700; a third of it for curves.
+CAUTION = 600
 LEAP = 0.1  # Log likelihood per person that new families may promise in one round.
 LEAST_BELIEF = 0.35  # A family that is less likely than this after the data is left out.
 NEGLIGIBLE = 0.05  # So is a weight that would keep less than this share of its estimate.
@@ -75,9 +75,8 @@ def reweigh(
             old, precision = variance[at], said.precision[at]
             if not old.any() and (leap < 0 or family in barred or not listed[at].any()):
                 continue
-            new, log_bayes_factor = _weigh(
-                family, precision, said.pull[at], relative[at], (CAUTION / people) ** 3 - _together(family, said)
-            )
+            doubt = DOUBT.get(family.rung, 0) + caution(family, people) - _together(family, said)
+            new, log_bayes_factor = _weigh(family, precision, said.pull[at], relative[at], doubt)
             # Part of the way only, since the members move all at once.
             new = np.where(old > 0, np.sqrt(old * np.maximum(new, np.minimum(old, 1 / precision) / 100)), new)
             if family.optional:
@@ -107,6 +106,11 @@ def _cavities(variance: Floats, local: Quadratic) -> _Cavities:
     return _Cavities(precision.clip(1e-6), pull, mean, kept, root)
 
 
+def caution(family: Family, people: float) -> float:
+    """The log odds against a family that come from the sample being small."""
+    return (CAUTION / people) ** 4 / (3 if family.rung is Rung.CURVES else 1)
+
+
 def _together(family: Family, said: _Cavities) -> float:
     """The log Bayes factor that the members in the model earn together, beyond what each earns beside the others.
 
@@ -131,7 +135,7 @@ def _heredity(terms: Terms, mean: Floats) -> Floats:
     return relative
 
 
-def _weigh(family: Family, precision: Floats, pull: Floats, relative: Floats, caution: float) -> tuple[Floats, float]:
+def _weigh(family: Family, precision: Floats, pull: Floats, relative: Floats, doubt: float) -> tuple[Floats, float]:
     """The members' prior variances, and the family's log Bayes factor."""
     sizes, log_prior = _SPARSE if family.optional else _DENSE
     variances = np.outer(relative, _SIZES**2)  # [member, size]
@@ -143,7 +147,7 @@ def _weigh(family: Family, precision: Floats, pull: Floats, relative: Floats, ca
     marginal = support @ sizes.T + 1e-300  # [group, hypothesis]
     log_joint = (np.log(marginal) + peak).sum(0) + log_prior
     log_bayes_factor = float(np.logaddexp.reduce(log_joint))
-    belief = expit(log_bayes_factor - DOUBT[family.rung] - caution) if family.optional else 1.0
+    belief = expit(log_bayes_factor - doubt) if family.optional else 1.0
     if belief < LEAST_BELIEF:
         return np.zeros(len(pull)), log_bayes_factor
     chances = belief * support * (np.exp(log_joint - log_bayes_factor) / marginal @ sizes)  # [group, size]

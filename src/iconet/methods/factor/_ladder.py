@@ -94,9 +94,12 @@ class _Fit:
         return state._replace(flat=flat, floor=floor)
 
     def advance(self, state: _State, used: int, passes: int) -> _State:
-        """A round with new priors or, where they do harm, with the old."""
+        """A round with new priors or, where they do not earn their place, with the old."""
         new = self.round(state, used, passes, reweigh=True)
-        sound = new.log_likelihood > state.log_likelihood - SETBACK
+        # One outlier can make the quadratic promise much. But no Bayes factor exceeds the likelihood that is gained.
+        entered = [f for f in self.terms.families if new.variance[f.members].any() > state.variance[f.members].any()]
+        owed = sum(_evidence.caution(family, self.blocks.weight[:used].sum()) for family in entered)
+        sound = new.log_likelihood - state.log_likelihood > (owed if owed > SETTLED else -SETBACK)
         return new if sound else self.round(state, used, passes, reweigh=False)
 
     def round(self, state: _State, used: int, passes: int, reweigh: bool) -> _State:
