@@ -126,5 +126,10 @@ def test_an_empty_table_gets_an_empty_answer(model, people):
     assert model.what_if(people.clear(), set={"sleep": 0}).shape == (0, 6)
 
 
+def test_an_absurd_score_still_gets_a_finite_answer(model, people):
+    answers = model.what_if(people.head(1).with_columns(strain=1e200, income=1e60), set={"sleep": 0})
+    assert answers["counterfactual"].is_finite().sum() == 3
+
+
 def test_new_people_need_no_id(model, people):
     assert model.factor(people.drop("person").head(2))["id"].to_list() == [0, 1]

@@ -50,6 +50,22 @@ def test_an_ordered_pandas_category_keeps_its_order():
     assert (coded.causes[:, 0].tolist(), codebook.causes[0].value_of("m")) == (FOUR.tolist(), 2)
 
 
+def test_categories_are_read_by_their_words_and_not_their_positions():
+    def table(categories):
+        return as_survey(
+            pd.DataFrame({"x": pd.Categorical(np.array(list("abcd"))[FOUR], list(categories), True), "y": MOOD})
+        )
+
+    codebook, coded, _ = prepare(table("abcd"), as_study(None, ["x"], [], ["y"]))
+    assert codebook.code(table("dcba")).causes.tolist() == coded.causes.tolist()
+
+
+def test_a_cause_that_nobody_with_the_outcome_answered_is_refused():
+    half = np.arange(N) < N // 2
+    with pytest.raises(iconet.InputError, match="x is known for 0 people who also have y"):
+        prepared(np.where(half, FOUR, np.nan), columns={"y": np.where(half, np.nan, MOOD)})
+
+
 def test_other_words_are_nominal_whatever_their_letter_case():
     codebook, coded = prepared(np.array(["SP", "sp ", "RJ", "DF"])[FOUR])
     assert codebook.causes[0].nominal

@@ -33,6 +33,8 @@ class Survey:
     notes: tuple[str, ...] = ()
     #: Columns that can be read in two ways, each with the message for anyone who uses it.
     ambiguous: dict[str, str] = field(default_factory=dict)
+    #: The words of a pandas table's ordered categories, lowest first.
+    orders: dict[str, list[str]] = field(default_factory=dict)
     #: The index of a pandas table.
     index: pl.Series | None = None
 

@@ -47,15 +47,11 @@ def _from_pandas(frame: Any, id: str | None, wanted: Collection[str]) -> Survey:
         raise InputError(
             f"The table has two columns named {frame.columns[frame.columns.duplicated()][0]!r}. Rename one."
         )
-    columns, value_labels = {}, {}
-    for name, column in frame.items():
-        if getattr(column.dtype, "ordered", False) and column.cat.categories.inferred_type == "string":
-            value_labels[name] = {float(code): word for code, word in enumerate(column.cat.categories)}
-            columns[name] = _series(column.cat.codes).replace(-1, None)
-        else:
-            columns[name] = _series(column)
+    ordered = {name: column.cat.categories for name, column in frame.items() if getattr(column.dtype, "ordered", False)}
     return Survey(
-        pl.DataFrame(columns), value_labels=value_labels, index=_series(frame.index.to_flat_index().to_series())
+        pl.DataFrame({name: _series(column) for name, column in frame.items()}),
+        orders={name: list(words) for name, words in ordered.items() if words.inferred_type == "string"},
+        index=_series(frame.index.to_flat_index().to_series()),
     )
 
 

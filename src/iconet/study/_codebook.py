@@ -19,7 +19,7 @@ from iconet.study._rows import ids, kept, require_one_row_each
 from iconet.study._scores import Scored, Scorer, Tally
 from iconet.study._spec import Study
 from iconet.study._suspects import is_refusal_code
-from iconet.study._variable import Variable
+from iconet.study._variable import FEWEST, Variable
 
 LEAST_PEOPLE = 20  # Who have each cause and outcome. Fewer cannot show even a strong straight-line effect.
 
@@ -140,7 +140,20 @@ def prepare(survey: Survey, study: Study) -> tuple[Codebook, Coded, tuple[str, .
     codebook = Codebook(study.id or survey.id, tuple(causes), tuple(outcomes), splits, len(survey.table), tallies)
     coded = codebook._arrays(survey, scored)
     _require_distinct(causes + outcomes, np.hstack([coded.causes, coded.modelled]), survey)
+    _require_overlap(codebook, coded, survey)
     return codebook, coded, survey.notes
+
+
+def _require_overlap(codebook: Codebook, coded: Coded, survey: Survey) -> None:
+    """An effect that nobody's answers bear on would come out as 0, and look like a finding."""
+    for j, k in np.argwhere(codebook.acts_on):
+        given = coded.causes[~np.isnan(coded.causes[:, j] + coded.modelled[:, k]), j]
+        if len(given) < FEWEST or np.ptp(given) == 0:
+            cause, outcome = codebook.causes[j].name, codebook.outcomes[k].name
+            raise InputError(
+                f"In {survey.source}, {cause} is known for {count(len(given))} who also have {outcome}, and does not "
+                f"vary enough among them to show an effect. Leave it out of the study, or of that outcome's `causes`."
+            )
 
 
 def _require_distinct(variables: list[Variable], values: Floats, survey: Survey) -> None:

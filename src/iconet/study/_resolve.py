@@ -73,7 +73,7 @@ def _with_file(measure: Measure, survey: Survey) -> Measure:
     """Add what the file says of each item. Items in words need no `answers` if the words are a well-known scale."""
     items = [_labelled(item, survey) for item in measure.items]
     if not any(item.words for item in items):
-        words = _fitted_to(order_in(_given(items, survey)), items[0].range)
+        words = _inferred_words(items, survey)
         items = [msgspec.structs.replace(item, words=words) for item in items]
     return msgspec.structs.replace(
         measure, items=tuple(items), others=tuple(_labelled(i, survey) for i in measure.others)
@@ -110,9 +110,9 @@ def _column(entry: Entry, column: str, heading: str, survey: Survey, as_item: It
     labels = {
         word: code for word, code in labels.items() if (own := item.code(code)) is not None and not math.isnan(own)
     }
-    declared, given = bool(item.words), _given([item], survey)
-    texts = {text: times for text, times in given.items() if as_number(text) is None}
-    order = {} if declared or entry.kind == "nominal" else _fitted_to(order_in(given), item.range)
+    declared = bool(item.words)
+    texts = {text: times for text, times in _given([item], survey).items() if as_number(text) is None}
+    order = {} if declared or entry.kind == "nominal" else _inferred_words([item], survey)
     if declared and not item.range:
         item = msgspec.structs.replace(item, range=(min(item.words.values()), max(item.words.values())))
     item = msgspec.structs.replace(item, words=item.words or order or labels)
@@ -134,8 +134,12 @@ def _given(items: list[Item], survey: Survey) -> Counter[str]:
     return given
 
 
-def _fitted_to(order: dict[str, float] | None, ends: tuple[float, float] | None) -> dict[str, float]:
-    """Codes that were inferred for words, counted from the declared low end. They must span the declared range."""
+def _inferred_words(items: list[Item], survey: Survey) -> dict[str, float]:
+    """Codes for words whose order is plain, counted from the declared low end. They must span the declared range."""
+    first, ends = items[0], items[0].range
+    listed = survey.orders.get(survey.find(first.column), [])
+    listed = [word for word in listed if not is_no_answer(word) and not math.isnan(first.code(word) or 0)]
+    order = {word: float(step) for step, word in enumerate(listed)} or order_in(_given(items, survey))
     if not order or not ends:
         return order or {}
     low, high = min(order.values()), max(order.values())

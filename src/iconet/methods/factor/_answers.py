@@ -13,6 +13,7 @@ from iconet.methods.factor import _mechanism
 from iconet.methods.factor._mechanism import Factor, Frame, Weights
 
 SCENARIOS = 64  # On a lattice. Four times as many leave the benchmark's errors the same to three digits.
+HUGE = 1e12  # Larger numbers would overflow single precision once squared.
 BLOCK = 256  # XLA's last digits depend on an array's size, so other rows would otherwise change a person's answer.
 
 
@@ -20,7 +21,10 @@ def in_blocks(
     function: Callable[..., tuple[Array, ...]], frame: Frame, weights: Weights, *tables: Floats
 ) -> list[Floats]:
     rows, spare = len(tables[0]), -len(tables[0]) % BLOCK
-    padded = [np.pad(table.astype(np.float32), [(0, spare)] + [(0, 0)] * (table.ndim - 1)) for table in tables]
+    padded = [
+        np.pad(table.clip(-HUGE, HUGE).astype(np.float32), [(0, spare)] + [(0, 0)] * (table.ndim - 1))
+        for table in tables
+    ]
     parts = [function(frame, weights, *(a[at : at + BLOCK] for a in padded)) for at in range(0, rows, BLOCK)]
     return [np.concatenate(part)[:rows] for part in zip(*parts, strict=True)]
 
