@@ -27,7 +27,6 @@ def test_the_examples_run_on_the_demo(run, root, monkeypatch):
     monkeypatch.chdir("iconet-demo")
     for page in ("README.md", "docs/questions.md"):
         assert isinstance(run_python(root / page)["model"], iconet.Model)
-    Path("study.toml").unlink()
     commands = re.findall(r"uv run iconet (?!demo)(.*)", "".join(blocks(root / "README.md", "console")))
     assert len(commands) > 2
     for command in commands:
