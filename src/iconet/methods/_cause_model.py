@@ -83,7 +83,8 @@ class CauseModel(NamedTuple):
 
 def _bins(answers: Floats, scale: Scale) -> tuple[Floats, Floats]:
     """Each bin's value and share of people."""
-    values, counts = np.unique(answers, return_counts=True)
+    values, held = np.unique(answers, return_counts=True)
+    counts: Floats = held.astype(float)
     if not scale.nominal and scale.levels > BINS:
         most = np.clip(len(answers) // PER_BIN, 2, BINS)
         bins = np.unique((counts.cumsum() - counts / 2) * most // len(answers), return_inverse=True)[1]

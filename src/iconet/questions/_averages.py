@@ -61,7 +61,7 @@ def population(fitted: Fitted, coded: Coded, progress: Progress) -> pl.DataFrame
             movers[s] += moves.sum()
             if estimated[s] and moves.any():
                 moved = group.changes(change)[0][moves]
-                sums[s] += np.sum([moved <= -noticeable, moved >= noticeable, moved], 1)
+                sums[s] += np.stack([moved <= -noticeable, moved >= noticeable, moved]).sum(1)
 
     rows = []
     for step, held, known, people, (fell, rose, total) in zip(steps, holders, estimated, movers, sums, strict=True):

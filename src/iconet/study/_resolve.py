@@ -48,7 +48,7 @@ def _stop_at_refusals(item: Item, survey: Survey, heading: str) -> None:
     values, counts = np.unique(item.read(survey, heading).drop_nulls().to_numpy().astype(float), return_counts=True)
     if len(values) and (suspects := likely_refusals(values, counts) or wild(values, counts)):
         rest = values[~np.isin(values, suspects)]
-        times = dict(zip(values, counts, strict=True))
+        times = dict(zip(values, counts.tolist(), strict=True))
         found = listing(f"{show(code)} ({count(times[code], 'time', 'times')})" for code in suspects)
         raise InputError(
             f"In {survey.source}, column {item.column!r} holds {found} apart from its other answers, which run from "

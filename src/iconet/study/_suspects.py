@@ -50,7 +50,7 @@ def _high_apart(values: Floats, counts: Ints, top: int) -> bool:
     if code > 9:
         # An age of 99 is held by one person, and a code by several.
         heaped = code > 90 and code - highest >= 5 and counts[-top:].max() > max(2, counts[-top - 1])
-        return heaped or is_refusal_code(code, lowest, highest)
+        return bool(heaped) or is_refusal_code(code, lowest, highest)
     if code - highest == 2:
         # A 7 above a 1-5 item, or a 9 above a 1-7 one. An item's top answer is well used, where a count thins out.
         return bool(share <= 0.05 and lowest in (0, 1) and counts[-top - 1] >= max(5, 0.03 * counts.sum()))

@@ -74,8 +74,8 @@ def design(scores: Floats, scales: list[Scale]) -> Link:
 
 def _design_one(scores: Floats, scale: Scale) -> Link:
     # An open end lies well beyond anyone seen.
-    low = scale.low if np.isfinite(scale.low) else scores.min() - np.ptp(scores)
-    high = scale.high if np.isfinite(scale.high) else scores.max() + np.ptp(scores)
+    low = scale.low if np.isfinite(scale.low) else float(scores.min() - np.ptp(scores))
+    high = scale.high if np.isfinite(scale.high) else float(scores.max() + np.ptp(scores))
     step = max(scale.step, (high - low) / FINE)
     # The outer pieces reach into the end levels, so that the link never levels off on a cut.
     knots = np.arange(low - step / 2, high + step, step) if scale.levels <= PIECES else _knots(scores, low, high, step)
