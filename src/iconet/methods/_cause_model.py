@@ -88,7 +88,8 @@ def _bins(answers: Floats, scale: Scale) -> tuple[Floats, Floats]:
     if not scale.nominal and scale.levels > BINS:
         most = np.clip(len(answers) // PER_BIN, 2, BINS)
         bins = np.unique((counts.cumsum() - counts / 2) * most // len(answers), return_inverse=True)[1]
-        values, counts = np.bincount(bins, values * counts) / np.bincount(bins, counts), np.bincount(bins, counts)
+        sums, counts = (np.bincount(bins, each).astype(float) for each in (values * counts, counts))
+        values = sums / counts
     if scale.nominal or scale.levels == 2:  # By size, so that it does not matter how the levels were coded.
         order = np.argsort(-counts, kind="stable")
         values, counts = values[order], counts[order]

@@ -17,8 +17,8 @@ from iconet.methods.factor._terms import Rung, Terms
 SEARCH_PEOPLE = 12_000  # The form is found on this many, and then weighed and fitted once more on everyone.
 OPTIONAL_WEIGHTS = 224  # Kept at most, beyond those that every model has.
 CANDIDATES = 160  # Weights outside the model that a round weighs exactly; the rest by their gradient alone.
-ROUNDS = 10  # Real surveys settle in 3 to 6.
-PASSES, FINAL_PASSES = 50, 12  # Of one descent. Only data without noise use them up.
+ROUNDS = 10  # Later rounds trade one weak term for another.
+PASSES, FINAL_PASSES = 50, 12  # Of one descent. One that is cut short goes on in the next round.
 SETTLED = 3.0  # Two rounds running that each gain less log likelihood than this end the search.
 FAINT = 0.1  # Noise below this many SDs is mostly misfit, so its shape and size are not modelled.
 SETBACK = 50.0  # A round that loses this much has outrun its quadratic approximation, and is undone.
