@@ -23,8 +23,7 @@ def describe_model(codebook: Codebook, form: tuple[str, ...], has_factor: bool) 
     if has_factor:
         lines.append(f"The outcomes share a factor. A higher one means a higher {codebook.outcomes[0].name}.")
     else:
-        reason = "one outcome cannot tell it from noise" if len(codebook.outcomes) == 1 else "the outcomes share none"
-        lines.append(f"No factor: {reason}. What-ifs keep each person's rank instead.")
+        lines.append(f"No factor: {codebook.why_no_factor}. What-ifs keep each person's rank instead.")
     return "\n".join(lines)
 
 

@@ -34,10 +34,7 @@ def factor(fitted: Fitted, coded: Coded, progress: Progress) -> pl.DataFrame:
         notes.add(unseen.any(1, keepdims=True) & ~unseen.all(1, keepdims=True), "not every outcome known")
         _note_causes(notes, fitted.codebook, coded)
     else:
-        alone = len(fitted.codebook.outcomes) == 1
-        notes.add(
-            True, "no factor: " + ("one outcome cannot tell it from noise" if alone else "the outcomes share none")
-        )
+        notes.add(True, f"no factor: {fitted.codebook.why_no_factor}")
     return pl.DataFrame(
         {"id": coded.ids, "factor": found[:, 0], "percentile": found[:, 1], "note": notes.series()}, nan_to_null=True
     )

@@ -59,6 +59,11 @@ class Codebook(msgspec.Struct, frozen=True):
         """The outcomes' lowest and highest scores, [2, outcome]."""
         return np.transpose([(outcome.scale.low, outcome.scale.high) for outcome in self.outcomes])
 
+    @property
+    def why_no_factor(self) -> str:
+        """The reason to give where a model has none."""
+        return "one outcome cannot tell it from noise" if len(self.outcomes) == 1 else "the outcomes share none"
+
     def id_in(self, survey: Survey) -> str | None:
         """The id column, unless these are new people who have none."""
         return self.id if self.id and fold(self.id) in map(fold, survey.table.columns) else None

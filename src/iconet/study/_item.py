@@ -49,6 +49,10 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         low, high = self.range or (number, number)
         return number if low <= number <= high and not (self.whole and number % 1) else None
 
+    def is_gap(self, value: object) -> bool:
+        """Whether this stands for no answer."""
+        return math.isnan(self.code(value) or 0)
+
     def read(self, survey: Survey, heading: str) -> pl.Series:
         """The column's codes, with null for a gap."""
         column = answers(survey, self.column)
@@ -82,7 +86,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
 
         It is not in "2 or 3" among bare numbers, nor where known words show that the author counts differently.
         """
-        given = {text: code for text, code in codes.items() if isinstance(text, str) and not math.isnan(code or 0)}
+        given = {text: code for text, code in codes.items() if isinstance(text, str) and not self.is_gap(text)}
         numbered = {text: number for text in given if (number := split_number(text)[0]) is not None}
         guessed = [text for text in numbered if look_up(text, self.words) is None]
         renumbered = any(self.code(number) != given[text] for text, number in numbered.items())

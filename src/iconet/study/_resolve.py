@@ -62,7 +62,7 @@ def _stop_at_labelled_refusals(item: Item, survey: Survey, heading: str, entry: 
     """Codes that the file's own labels call a refusal, unless the study has made them answers."""
     labels = survey.value_labels.get(survey.find(item.column), {})
     for code, word in labels.items() if item.numbers is None and not entry.range and not entry.answers else ():
-        if is_no_answer(word) and not math.isnan(item.code(code) or 0) and (answers(survey, item.column) == code).any():
+        if is_no_answer(word) and not item.is_gap(code) and (answers(survey, item.column) == code).any():
             raise InputError(
                 f"In {survey.source}, column {item.column!r} holds {show(code)}, labelled {show(word)}. If that means "
                 f"no answer, put this in a study file:\n\n{heading}\nmissing = {toml_value([*item.missing, code])}"
@@ -84,7 +84,7 @@ def _labelled(item: Item, survey: Survey) -> Item:
     """A missing code and its label stand for each other, and the file's own missing codes carry over."""
     column = survey.find(item.column)
     labels = survey.value_labels.get(column, {})
-    gaps = {code: word for code, word in labels.items() if any(math.isnan(item.code(v) or 0) for v in (code, word))}
+    gaps = {code: word for code, word in labels.items() if item.is_gap(code) or item.is_gap(word)}
     missing = dict.fromkeys([*item.missing, *survey.missing.get(column, ()), *gaps, *gaps.values()])
     return msgspec.structs.replace(item, missing=tuple(missing))
 
@@ -130,7 +130,7 @@ def _given(items: list[Item], survey: Survey) -> Counter[str]:
     for item in items:
         if not (column := answers(survey, item.column)).dtype.is_numeric():
             counts = column.drop_nulls().rename("text").value_counts().sort("text").rows()
-            given.update({str(text): times for text, times in counts if not math.isnan(item.code(text) or 0)})
+            given.update({str(text): times for text, times in counts if not item.is_gap(text)})
     return given
 
 
@@ -138,7 +138,7 @@ def _inferred_words(items: list[Item], survey: Survey) -> dict[str, float]:
     """Codes for words whose order is plain, counted from the declared low end. They must span the declared range."""
     first, ends = items[0], items[0].range
     listed = survey.orders.get(survey.find(first.column), [])
-    listed = [word for word in listed if not is_no_answer(word) and not math.isnan(first.code(word) or 0)]
+    listed = [word for word in listed if not is_no_answer(word) and not first.is_gap(word)]
     order = {word: float(step) for step, word in enumerate(listed)} or order_in(_given(items, survey))
     if not order or not ends:
         return order or {}

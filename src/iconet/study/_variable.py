@@ -10,6 +10,7 @@ from iconet._arrays import Bools, Floats
 from iconet._errors import InputError, listing
 from iconet._scale import Scale
 from iconet._words import show
+from iconet.study._item import Item
 from iconet.study._measure import Measure
 from iconet.study._spec import Entry
 
@@ -52,7 +53,7 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
             high = high if _piled(scores, high) else math.inf
         levels = Scale(low, high, step).levels
         counted = np.round((scores - low) / step).astype(int) if nominal or levels <= FEW_LEVELS else None
-        order, depth = np.sort(scores), min(FEWEST, len(scores) // 2) - 1
+        order = np.sort(scores)
         return cls(
             measure=measure,
             low=low if math.isfinite(low) else None,
@@ -61,7 +62,7 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
             nominal=nominal,
             declared=ends is not None,
             held=() if counted is None else tuple(np.bincount(counted, minlength=int(levels)).tolist()),
-            reach=(order[depth].item(), order[-1 - depth].item()),
+            reach=(order[FEWEST - 1].item(), order[-FEWEST].item()),
             span=high - low if math.isfinite(high - low) else np.ptp(scores).item(),
             fixed=getattr(entry, "fixed", False),
             causes=getattr(entry, "causes", None),
@@ -103,7 +104,7 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
         """The value that the user means by a number or an answer's words. It must lie on the scale."""
         given = given.item() if isinstance(given, np.generic) else given
         first, scale = self.measure.items[0], self.scale
-        reader = first if len(self.measure.items) == 1 else type(first)(column=self.name)
+        reader = first if len(self.measure.items) == 1 else Item(column=self.name)
         value = reader.code(given) if given is not None else None
         if value is not None and scale.low <= value <= scale.high:
             nearest = min(self.levels, key=lambda level: abs(level - value), default=value)

@@ -12,7 +12,7 @@ from iconet.methods._lattice import lattice
 from iconet.methods.factor import _mechanism
 from iconet.methods.factor._mechanism import Factor, Frame, Weights
 
-SCENARIOS = 64  # On a lattice. Four times as many leave the benchmark's errors the same to three digits.
+SCENARIOS = 64  # On a lattice. Their error is small beside the fitted model's.
 HUGE = 1e12  # Larger numbers would overflow single precision once squared.
 BLOCK = 256  # XLA's last digits depend on an array's size, so other rows would otherwise change a person's answer.
 

@@ -1,5 +1,7 @@
 """A quadratic approximation to the log likelihood, from its gradient and Fisher's information."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import jax
@@ -41,21 +43,22 @@ def approximate(
 
     kept = [scores(at) for at in passes[:KEPT_BLOCKS]]
 
+    def every_block() -> Iterator[tuple[Floats, Floats]]:
+        return chain(kept, map(scores, passes[KEPT_BLOCKS:]))
+
     # A weight's score is its feature times its head's. One that is no term has the constant feature.
     heads = (weights.terms.size + weights.directions.size) // len(mixing)
     others = len(gradient) - heads * len(mixing)
     feature = np.r_[np.tile(np.arange(len(mixing)), heads), np.zeros(others, int)]
     head = np.r_[np.repeat(np.arange(heads), len(mixing)), heads + np.arange(others)]
     squares = np.zeros((heads + others, len(mixing)))
-    for at in passes if extra else []:
-        features, slopes = kept[at] if at < len(kept) else scores(at)
+    for features, slopes in every_block() if extra else []:
         squares += slopes**2 @ features.T**2 / repeats
     diagonal = squares[head, feature]
 
     shortlist = np.r_[listed, _promising(terms, gradient, diagonal, listed, extra)]
     information = np.zeros((len(shortlist), len(shortlist)))
-    for at in passes:
-        features, slopes = kept[at] if at < len(kept) else scores(at)
+    for features, slopes in every_block():
         each = (features[feature[shortlist]] * slopes[head[shortlist]]).astype(float)
         information += each @ each.T / repeats
     diagonal[shortlist] = np.diag(information)
