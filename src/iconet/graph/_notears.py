@@ -1,0 +1,87 @@
+"""Linear NOTEARS (Zheng and colleagues, 2018), from the covariance matrix alone.
+
+It minimises ½ tr((I − W)ᵀ S (I − W)) + λ|W|₁ under h(W) = tr exp(W ∘ W) − d = 0, by an augmented Lagrangian.
+"""
+
+import numpy as np
+from scipy.linalg import expm
+from scipy.optimize import Bounds, minimize
+from scipy.sparse.csgraph import connected_components
+from threadpoolctl import threadpool_limits
+
+from iconet._arrays import Bools, Floats
+from iconet.graph._knowledge import Knowledge
+
+# The four constants of the authors' own code: λ, the h that counts as acyclic, the largest ρ, and h's required fall.
+SPARSITY, ACYCLIC, STIFFEST, FALL = 0.1, 1e-8, 1e16, 0.25
+ROUNDS, STEPS = 30, 200  # At most, for one ρ: choices of the weights in play, and L-BFGS steps with each.
+SETTLED = 1e-8  # The share of the objective below which a round's gain ends the search.
+
+
+def notears(covariance: Floats, known: Knowledge, threshold: float) -> tuple[Bools, Floats]:
+    """An acyclic graph's edges, whose weights are above the threshold unless they are required, and its weights."""
+    weights: Floats = np.zeros_like(covariance)
+    stiffness, multiplier, cyclicity = 1.0, 0.0, np.inf
+    # The matrices are too small to share between threads. A trial step may overflow, and is then turned down.
+    with threadpool_limits(1, "blas"), np.errstate(over="ignore", invalid="ignore"):
+        while cyclicity > ACYCLIC and stiffness < STIFFEST:
+            weights = _descend(covariance, weights, known.allowed, stiffness, multiplier)
+            if (left := _cycles(weights)[0]) > FALL * cyclicity:
+                stiffness *= 10
+            else:
+                cyclicity, multiplier = left, multiplier + stiffness * left
+    edges = _acyclic((np.abs(weights) > threshold) | known.required, np.abs(weights), known.before)
+    return edges, weights * edges
+
+
+def _cycles(weights: Floats) -> tuple[float, Floats]:
+    """h, and its slope in each squared weight."""
+    paths = expm(weights**2)
+    return np.trace(paths) - len(paths), paths.T
+
+
+def _descend(covariance: Floats, weights: Floats, allowed: Bools, stiffness: float, multiplier: float) -> Floats:
+    """The nearest minimum of the Lagrangian.
+
+    Plain L-BFGS crawls here, since the curvature spans many powers of ten. So each round moves only the weights that
+    are not held at 0 by the penalty, each in units of its own curvature and within its own sign.
+    """
+    identity, last = np.eye(len(weights)), np.inf
+
+    def lagrangian(weights: Floats) -> tuple[float, Floats, float, Floats]:
+        pull, (h, paths) = covariance @ (weights - identity), _cycles(weights)
+        value = np.vdot(weights - identity, pull) / 2 + h * (multiplier + stiffness * h / 2)
+        press = 2 * (multiplier + stiffness * h)
+        return value + SPARSITY * np.abs(weights).sum(), pull + press * paths * weights, press, paths
+
+    def placed(sizes: Floats, free: Bools, units: Floats) -> Floats:
+        full = np.zeros(free.shape)
+        full[free] = sizes * units
+        return full
+
+    def objective(sizes: Floats, free: Bools, units: Floats) -> tuple[float, Floats]:
+        value, slope, *_ = lagrangian(placed(sizes, free, units))
+        return value, slope[free] * units + SPARSITY * np.abs(units)
+
+    for _ in range(ROUNDS):
+        value, slope, press, paths = lagrangian(weights)
+        free = allowed & ((weights != 0) | (np.abs(slope) > SPARSITY))
+        if last - value < SETTLED * value or not free.any():
+            break
+        curvature = np.diag(covariance)[:, None] + press * paths + stiffness * (2 * paths * weights) ** 2
+        units = (np.sign(np.where(weights != 0, weights, -slope)) / np.sqrt(curvature))[free]
+        limits = {"maxiter": STEPS, "ftol": SETTLED / 10}
+        found = minimize(
+            objective, weights[free] / units, (free, units), "L-BFGS-B", True, bounds=Bounds(0, np.inf), options=limits
+        )
+        weights, last = placed(found.x, free, units), value
+    return weights
+
+
+def _acyclic(edges: Bools, sizes: Floats, before: Bools) -> Bools:
+    """h is only nearly 0, so a low threshold can leave cycles. Their weakest edges go."""
+    while True:
+        part = connected_components(edges | before, connection="strong")[1]
+        if not (cyclic := (part[:, None] == part) & edges & ~before).any():
+            return edges
+        edges.flat[np.where(cyclic, sizes, np.inf).argmin()] = False
