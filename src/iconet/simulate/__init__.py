@@ -7,10 +7,22 @@
 """
 
 from iconet.simulate._demo import DemoStudy
+from iconet.simulate._flows import FlowWorld
+from iconet.simulate._graphs import GraphWorld
 from iconet.simulate._item_sums import ItemSumWorld
 from iconet.simulate._likert import LikertWorld
 from iconet.simulate._paper import PaperWorld
 from iconet.simulate._skewed import SkewedWorld
 from iconet.simulate._world import People, World
 
-__all__ = ["DemoStudy", "ItemSumWorld", "LikertWorld", "PaperWorld", "People", "SkewedWorld", "World"]
+__all__ = [
+    "DemoStudy",
+    "FlowWorld",
+    "GraphWorld",
+    "ItemSumWorld",
+    "LikertWorld",
+    "PaperWorld",
+    "People",
+    "SkewedWorld",
+    "World",
+]
