@@ -102,7 +102,28 @@ def study():
     }
 
 
-@pytest.fixture(scope="session", params=["factor"])
-def model(request, people, study):
+@pytest.fixture(scope="session")
+def small():
+    """The paper's method, cut down to a few seconds."""
+    return {"method": "paper", "base_epochs": 20, "epochs": 60, "decoder_layers": (40, 40), "quiet": True}
+
+
+@pytest.fixture(scope="session")
+def fit_again(people, study, small):
+    return lambda method: iconet.fit(people, study, **(small if method == "paper" else {"quiet": True}))
+
+
+@pytest.fixture(scope="session")
+def default_model(fit_again):
+    return fit_again("factor")
+
+
+@pytest.fixture(scope="session")
+def paper_model(fit_again):
+    return fit_again("paper")
+
+
+@pytest.fixture(scope="session", params=["factor", "paper"])
+def model(request, default_model, paper_model):
     """Every method must pass the tests that use this."""
-    return iconet.fit(people, study, method=request.param, quiet=True)
+    return paper_model if request.param == "paper" else default_model

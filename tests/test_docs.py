@@ -10,7 +10,7 @@ import polars as pl
 
 import iconet
 from iconet.study import instruments
-from iconet.study._spec import Cause, Outcome
+from iconet.study._spec import Cause, Discovery, Outcome
 
 
 def blocks(page, language):
@@ -25,7 +25,7 @@ def run_python(page):
 def test_the_examples_run_on_the_demo(run, root, monkeypatch):
     run("demo")
     monkeypatch.chdir("iconet-demo")
-    for page in ("README.md", "docs/questions.md"):
+    for page in ("README.md", "docs/questions.md", "docs/graph.md"):
         assert isinstance(run_python(root / page)["model"], iconet.Model)
     commands = re.findall(r"uv run iconet (?!demo)(.*)", "".join(blocks(root / "README.md", "console")))
     assert len(commands) > 2
@@ -46,7 +46,7 @@ def test_the_nhanes_files_are_joined_as_the_page_says(run, root, data):
 def test_the_study_page_has_a_valid_example_and_every_key(root):
     page = root / "docs/study.md"
     assert iconet.Study.from_dict(tomllib.loads(blocks(page, "toml")[0])).causes
-    keys = {*Cause.__struct_fields__, *Outcome.__struct_fields__}
+    keys = {*Cause.__struct_fields__, *Outcome.__struct_fields__, *Discovery.__struct_fields__, "edges"}
     assert [key for key in keys if f"`{key}`" not in page.read_text("utf-8")] == []
 
 

@@ -40,6 +40,7 @@ def test_sleep_and_depression_in_nhanes(run, root, data):
     assert (phq9["change"] < 0).mean() < 0.01
     linear = regression_slope(table) * (4 - table["SLQ080"].filter(table["SLQ080"] < 7)).mean()
     assert linear / 2 < phq9["change"].mean() < 2 * linear
+    assert 0.3 < phq9["change_without_overlap"].mean() / phq9["change"].mean() < 0.7
     population = pl.read_csv("p.csv")
     assert len(population) == 9 * 2 * 3
     assert population.filter(cause="falling_asleep", value=4, outcome="phq9")["decreased"].item() < 0.01

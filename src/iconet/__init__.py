@@ -5,7 +5,7 @@
 >>> people = world.table(world.draw(300, seed=0))
 >>> model = iconet.fit(people, study=world.study, quiet=True)
 >>> model.what_if(people, set={"x1": 0}).columns
-['id', 'outcome', 'observed', 'counterfactual', 'change', 'note']
+['id', 'outcome', 'observed', 'counterfactual', 'change', 'downstream', 'note']
 """
 
 from importlib import import_module
@@ -15,15 +15,31 @@ from iconet._errors import FitError, InputError
 
 if TYPE_CHECKING:
     from iconet import simulate
+    from iconet._discover import Graph, discover
     from iconet._model import Model, fit, load
     from iconet._score import score
     from iconet.reading import Survey, read
     from iconet.study import Study
 
-__all__ = ["FitError", "InputError", "Model", "Study", "Survey", "fit", "load", "read", "score", "simulate"]
+__all__ = [
+    "FitError",
+    "Graph",
+    "InputError",
+    "Model",
+    "Study",
+    "Survey",
+    "discover",
+    "fit",
+    "load",
+    "read",
+    "score",
+    "simulate",
+]
 
 # Imported on first use, so that reading, scoring and `iconet --help` do not wait for JAX.
 _HOMES = {
+    "Graph": "_discover",
+    "discover": "_discover",
     "Model": "_model",
     "fit": "_model",
     "load": "_model",

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -10,6 +11,12 @@ class InputError(ValueError):
 
 class FitError(RuntimeError):
     """The fit did not arrive at a usable model."""
+
+
+def checked_seed(seed: int) -> int:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed is {seed!r}, but it must be a whole number, 0 or more.")
+    return int(seed)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 
 from iconet import questions
 from iconet._errors import InputError
-from iconet.fitting import Fitted, fit_coded, load_fitted, save_fitted
-from iconet.presentation import describe_model, progress_bar, save_heatmap, tell
+from iconet._recipe import Recipe
+from iconet.fitting import Fitted, fit_survey, load_fitted, save_fitted
+from iconet.presentation import describe_model, heatmaps, progress_bar, save_chart, tell
 from iconet.questions import Change, Values
 from iconet.reading import Data, Survey, as_survey, like
-from iconet.study import Coded, Study, StudyLike, as_study, prepare
+from iconet.study import Coded, Study, StudyLike, as_study
 
 
 def fit(
@@ -22,21 +23,26 @@ def fit(
     adjust: Sequence[str] = (),
     outcomes: Sequence[str] = (),
     method: str = "factor",
+    discover: bool = False,
     seed: int = 0,
     quiet: bool = False,
+    **options: Any,
 ) -> "Model":
     """Fit a model to a survey.
 
     Give a `study`, or name the columns: `causes` can be changed, `adjust` are only adjusted for, and scales are then
     inferred. Unless `quiet`, tells on standard error who was fitted and which form the data supported.
+
+    `method="paper"` is ICoNet as published. Its `options` are those of docs/paper.md, such as `epochs=`.
+    `discover` first chooses each outcome's causes from a graph, and `Model.study` is then the study that it chose.
     """
-    study = as_study(study, causes, adjust, outcomes)
-    codebook, coded, notes = prepare(as_survey(data, study.id, study.columns()), study)
+    study, recipe = as_study(study, causes, adjust, outcomes), Recipe.of(options)
+    survey = as_survey(data, study.id, study.columns())
     with progress_bar("Fitting", quiet) as progress:
-        model = Model(fit_coded(study, codebook, coded, method, seed, progress))
+        fitted, notes = fit_survey(survey, study, method, recipe, discover, seed, progress)
     if not quiet:
-        tell(*notes, str(model))
-    return model
+        tell(*notes, describe_model(fitted))
+    return Model(fitted)
 
 
 def load(path: str | os.PathLike[str]) -> "Model":
@@ -49,7 +55,8 @@ class Model:
     """A fitted model. Each question takes people as any kind of data, and returns a table of that kind (else Polars).
 
     A change names causes: `set` puts everyone at a value, `shift` moves them and stops at the scale's end, and
-    `at_most` and `at_least` move only those beyond a value. A value is a number, or an answer's words.
+    `at_most` and `at_least` move only those beyond a value. A value is a number, or an answer's words. It flows along
+    the study's edges to the causes downstream, unless `propagate` is false.
     """
 
     fitted: Fitted
@@ -76,12 +83,34 @@ class Model:
             return like(data, questions.factor(self.fitted, coded, progress))
 
     def what_if(
-        self, data: Data, set: Values = None, shift: Values = None, *, at_most: Values = None, at_least: Values = None
+        self,
+        data: Data,
+        set: Values = None,
+        shift: Values = None,
+        *,
+        at_most: Values = None,
+        at_least: Values = None,
+        propagate: bool = True,
     ) -> Any:
-        """What each person would have scored after a change, with their factor, noise and other causes as they are."""
-        change, coded = Change.of(self.fitted.codebook, set, shift, at_most, at_least), self._code(data)
+        """What each person would have scored after a change, with their factor and their own noise as they are."""
+        change, coded = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate), self._code(data)
         with progress_bar("Answering") as progress:
             return like(data, questions.what_if(self.fitted, coded, change, progress))
+
+    def twins(
+        self,
+        data: Data,
+        set: Values = None,
+        shift: Values = None,
+        *,
+        at_most: Values = None,
+        at_least: Values = None,
+        propagate: bool = True,
+    ) -> Any:
+        """Pairs of people who gave the same answers and would change differently, the most different first."""
+        change, coded = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate), self._code(data)
+        with progress_bar("Answering") as progress:
+            return like(data, questions.twins(self.fitted, coded, change, progress))
 
     def effect(
         self,
@@ -93,13 +122,15 @@ class Model:
         at_least: Values = None,
         versus: Values = None,
         by: str | None = None,
+        propagate: bool = True,
     ) -> Any:
         """The mean change over everyone: from how they are, or from having the causes set as in `versus`.
 
         `by` gives it for each value of a column, a cause or an outcome.
         """
         codebook, survey = self.fitted.codebook, self._survey(data, by)
-        change, baseline = Change.of(codebook, set, shift, at_most, at_least), Change.of(codebook, versus)
+        change = Change.of(codebook, set, shift, at_most, at_least, propagate)
+        baseline = Change.of(codebook, versus, propagate=propagate)
         if survey.table.is_empty():
             raise InputError("There is nobody in the table to average over.")
         coded = codebook.code(survey)
@@ -107,16 +138,16 @@ class Model:
         with progress_bar("Averaging") as progress:
             return like(data, questions.effect(self.fitted, coded, change, baseline, groups, progress))
 
-    def population(self, data: Data, *, plot: str | os.PathLike[str] | None = None) -> Any:
+    def population(self, data: Data, *, plot: str | os.PathLike[str] | None = None, propagate: bool = True) -> Any:
         """Whose outcomes would fall and rise with each cause at its lowest and highest, or at each nominal level.
 
         `plot` also saves that as a heatmap, in a .png, .svg or .pdf file.
         """
         coded = self._code(data)
         with progress_bar("Changing each cause") as progress:
-            table = questions.population(self.fitted, coded, progress)
+            table = questions.population(self.fitted, coded, propagate, progress)
         if plot is not None:
-            save_heatmap(table, plot)
+            save_chart(heatmaps({"": table}), plot)
         return like(data, table)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -124,7 +155,7 @@ class Model:
         save_fitted(self.fitted, path)
 
     def __repr__(self) -> str:
-        return describe_model(self.fitted.codebook, self.fitted.method.form, self.fitted.method.has_factor)
+        return describe_model(self.fitted)
 
     def _survey(self, data: Data, also: str | None = None) -> Survey:
         codebook = self.fitted.codebook

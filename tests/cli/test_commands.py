@@ -13,8 +13,8 @@ from iconet.cli._cache import use_compile_cache
 
 
 @pytest.fixture
-def files(run, model, people):
-    model.save("m.iconet")
+def files(run, default_model, people):
+    default_model.save("m.iconet")
     people.write_csv("p.csv")
     return "m.iconet", "p.csv"
 
@@ -39,12 +39,14 @@ def test_help_does_not_import_jax_or_polars():
             ["effect", "--set", "smokes=1", "--versus", "smokes=0", "--by", "region"],
             lambda m, p: m.effect(p, set={"smokes": 1}, versus={"smokes": 0}, by="region"),
         ),
+        (["twins", "--set", "sleep=0"], lambda m, p: m.twins(p, set={"sleep": 0})),
         (["population"], iconet.Model.population),
         (["predict"], iconet.Model.predict),
         (["factor"], iconet.Model.factor),
     ],
 )
 def test_a_command_writes_what_python_returns(run, files, model, people, arguments, ask):
+    model.save(files[0])
     printed = run(arguments[0], *files, *arguments[1:], "--out", "r.parquet")
     assert_frame_equal(pl.read_parquet("r.parquet"), ask(model, people))
     assert "Adjusted for: age." in printed.out
@@ -55,6 +57,12 @@ def test_one_person_is_picked_by_their_id_as_text(run, files):
     printed = run("whatif", *files, "--set", "sleep=0", "--id", "0007", "--out", "r.parquet")
     assert pl.read_parquet("r.parquet")["id"].to_list() == ["0007"] * 3
     assert "Held fixed: income, smokes, region, pain." in printed.out
+
+
+def test_scores_carry_the_id_column_that_is_named(run, files):
+    Path("s.toml").write_text("[outcomes.ease]")
+    run("score", "p.csv", "--study", "s.toml", "--id-column", "person", "--out", "r.parquet")
+    assert pl.read_parquet("r.parquet")["id"][7] == "0007"
 
 
 def test_fit_takes_columns_in_place_of_a_study(run, files):
@@ -80,6 +88,11 @@ def test_fit_takes_columns_in_place_of_a_study(run, files):
         (["population", "m.iconet", "p.csv", "--plot", "h.gif"], ".png"),
         (["fit", "p.csv", "--out", "n.iconet"], "at least one cause"),
         (["fit", "p.csv", "--causes", "sleep", "--outcomes", "ease", "--method", "x", "--out", "n.iconet"], "unknown"),
+        (["fit", "p.csv", "--causes", "sleep", "--outcomes", "ease", "--epochs", "9", "--out", "n"], "method 'paper'"),
+        (["fit", "p.csv", "--method", "paper", "--epochs", "0", "--out", "n"], "whole number above 0"),
+        (["discover", "p.csv", "--plot", "g.gif"], ".dot"),
+        (["discover", "p.csv", "--write-study", "m.iconet"], "may hold your edits"),
+        (["reproduce", "case-study", "p.csv"], "needs all items of the WHOQOL-BREF"),
         (["fit", "p.csv"], "--out"),
         (["whatiff"], "whatiff"),
     ],

@@ -21,9 +21,9 @@ method/weights.bends method/weights.directions method/weights.link method/weight
 
 
 @pytest.fixture(scope="module")
-def saved(model, tmp_path_factory):
+def saved(default_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "m.iconet"
-    model.save(path)
+    default_model.save(path)
     return path
 
 
@@ -62,7 +62,7 @@ def test_it_holds_no_ids_and_nothing_as_long_as_the_sample(saved, people):
 
 
 @given(st.data())
-def test_damage_anywhere_is_an_error_or_harmless(saved, model, tmp_path, choice):
+def test_damage_anywhere_is_an_error_or_harmless(saved, default_model, tmp_path, choice):
     content = bytearray(saved.read_bytes())
     at = choice.draw(st.integers(0, len(content) - 1))
     content[at] ^= choice.draw(st.integers(1, 255))
@@ -72,7 +72,7 @@ def test_damage_anywhere_is_an_error_or_harmless(saved, model, tmp_path, choice)
     except iconet.InputError as error:
         assert "damaged" in str(error)  # noqa: PT017
     else:
-        np.testing.assert_equal(arrays, model.fitted.method.to_arrays())
+        np.testing.assert_equal(arrays, default_model.fitted.method.to_arrays())
 
 
 @pytest.mark.parametrize("content", [{}, {"manifest.json": "{}"}, {"manifest.json": '{"format": "x", "version": 9}'}])

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import iconet
-from iconet.presentation import save_heatmap, save_table, show
+from iconet.presentation import heatmaps, save_chart, save_table, show
 
 RISKY = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "{=A1}", "http://example.org", "007"]
 TABLE = pl.DataFrame({"id": RISKY, "=change": [-1.5] * 7, "long": [12345678901234567] * 7})
@@ -52,7 +52,7 @@ def test_the_heatmap_shows_the_shares_and_keeps_labels_as_text(tmp_path):
         row | {"value": 0, "decreased": 0.634, "increased": 0.02},
         row | {"value": 4, "decreased": None, "increased": None},
     ]
-    save_heatmap(pl.DataFrame(rows), tmp_path / "h.svg")
+    save_chart(heatmaps({"": pl.DataFrame(rows)}), tmp_path / "h.svg")
     texts = set(ElementTree.parse(tmp_path / "h.svg").getroot().itertext())
     assert {"<script>x</script> = 0", "63%", "2%", "n/a", "mood"} <= texts
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from iconet._errors import FitError, InputError
-from iconet.cli import _ask, _demo, _prepare
+from iconet.cli import _ask, _demo, _prepare, _reproduce
 
 app = App(
     name="iconet",
@@ -17,10 +17,11 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., None]] = [_demo.demo, _prepare.init, _prepare.score, _prepare.fit]
-_COMMANDS += [_ask.whatif, _ask.effect, _ask.population, _ask.predict, _ask.factor]
+_COMMANDS: list[Callable[..., None]] = [_demo.demo, _prepare.init, _prepare.score, _prepare.discover, _prepare.fit]
+_COMMANDS += [_ask.whatif, _ask.effect, _ask.population, _ask.predict, _ask.factor, _ask.twins]
 for _order, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_order)
+app.command(_reproduce.reproduce)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING
 
 from iconet._errors import InputError, count
 from iconet.cli._cache import use_compile_cache
-from iconet.cli._options import Changes, Data, ModelPath, Names, Out, Pairs, Reading, assignments, check_output
+from iconet.cli._options import (
+    Changes,
+    Data,
+    ModelPath,
+    Names,
+    Out,
+    Pairs,
+    Propagate,
+    Reading,
+    assignments,
+    check_output,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -16,6 +27,7 @@ if TYPE_CHECKING:
     from iconet.reading import Survey
 
 SHOWN = 12  # Rows of a table of people that fit a screen beside its summary.
+PAIRS = 3  # And pairs of twins.
 
 
 def whatif(
@@ -24,6 +36,7 @@ def whatif(
     /,
     *,
     changes: Changes = Changes(),
+    propagate: Propagate = True,
     id: Names = (),
     out: Out = None,
     reading: Reading = Reading(),
@@ -39,9 +52,9 @@ def whatif(
 
     values = changes.values()
     opened, survey = _open(model, data, reading, out, id)
-    change, table = _change(opened, values), opened.what_if(survey, **values)
+    change, table = _change(opened, values, propagate), opened.what_if(survey, **values, propagate=propagate)
     means = table.group_by("outcome", maintain_order=True).agg(
-        pl.len().alias("people"), pl.col("^change.*$").mean().name.prefix("mean_")
+        pl.col("change").count().alias("people"), pl.col("^(change|moved_).*$").mean().name.prefix("mean_")
     )
     summary = [means, "The first people:"] if len(table) > SHOWN and not id else []
     _report(table, out, f"What if {change}?", *summary, table if id else table.head(SHOWN), _held(opened, change))
@@ -53,6 +66,7 @@ def effect(
     /,
     *,
     changes: Changes = Changes(),
+    propagate: Propagate = True,
     versus: Pairs = (),
     by: str | None = None,
     out: Out = None,
@@ -69,14 +83,21 @@ def effect(
     """
     values, others = changes.values(), assignments(versus, "versus")
     opened, survey = _open(model, data, reading, out)
-    change, baseline = _change(opened, values), _change(opened, {"set": others})
-    table = opened.effect(survey, **values, versus=others, by=by)
+    change, baseline = _change(opened, values, propagate), _change(opened, {"set": others}, propagate)
+    table = opened.effect(survey, **values, versus=others, by=by, propagate=propagate)
     title = f"The mean effect of {change}, against {baseline if others else 'people as they are'}"
     _report(table, out, title + (f", by {by}." if by else "."), table, _held(opened, change, baseline))
 
 
 def population(
-    model: ModelPath, data: Data, /, *, plot: Path | None = None, out: Out = None, reading: Reading = Reading()
+    model: ModelPath,
+    data: Data,
+    /,
+    *,
+    plot: Path | None = None,
+    propagate: Propagate = True,
+    out: Out = None,
+    reading: Reading = Reading(),
 ) -> None:
     """Whose scores would fall and rise with each cause at its lowest and highest.
 
@@ -89,10 +110,9 @@ def population(
 
     check_output(plot, [model, *data], IMAGE_KINDS)
     opened, survey = _open(model, data, reading, out)
-    table = opened.population(survey, plot=plot)
-    title = (
-        "Each cause moved in turn, with the others held as they are. A change counts from 1% of the outcome's range."
-    )
+    table = opened.population(survey, plot=plot, propagate=propagate)
+    others = "those downstream following" if propagate and opened.fitted.children else "the others held fixed"
+    title = f"Each cause moved in turn, with {others}. A change counts from 1% of the outcome's range."
     shown = table.drop("answer").rename({"people_changed": "people", "mean_among_changed": "mean_change"})
     _report(table, out, title, shown, _adjusted(opened))
     if plot:
@@ -127,6 +147,27 @@ def factor(model: ModelPath, data: Data, /, *, id: Names = (), out: Out = None, 
     _report(table, out, title, table if id else table.head(SHOWN), _adjusted(opened))
 
 
+def twins(
+    model: ModelPath,
+    data: Data,
+    /,
+    *,
+    changes: Changes = Changes(),
+    propagate: Propagate = True,
+    out: Out = None,
+    reading: Reading = Reading(),
+) -> None:
+    """Pairs of people who gave the same answers and would change differently."""
+    values = changes.values()
+    opened, survey = _open(model, data, reading, out)
+    change, table = _change(opened, values, propagate), opened.twins(survey, **values, propagate=propagate)
+    parts: list[str | pl.DataFrame] = [f"What if {change}? Found {count(table['pair'].n_unique(), 'pair', 'pairs')}."]
+    for pair in table.partition_by("pair")[:PAIRS]:
+        parts += [f"The two furthest apart of {count(pair['people_alike'][0])} with {pair['answers'][0]}:"]
+        parts += [pair.drop("pair", "answers", "people_alike")]
+    _report(table, out, *parts, _held(opened, change))
+
+
 def _open(
     model: Path, data: list[Path], reading: Reading, out: Path | None, only: Names = ()
 ) -> tuple["Model", "Survey"]:
@@ -146,10 +187,10 @@ def _open(
     return opened, with_ids(survey, opened.fitted.codebook.id_in(survey), only) if only else survey
 
 
-def _change(model: "Model", values: dict[str, dict[str, str]]) -> "Change":
+def _change(model: "Model", values: dict[str, dict[str, str]], propagate: bool) -> "Change":
     from iconet.questions import Change
 
-    return Change.of(model.fitted.codebook, **values)
+    return Change.of(model.fitted.codebook, **values, propagate=propagate)
 
 
 def _adjusted(model: "Model") -> str:
@@ -158,9 +199,14 @@ def _adjusted(model: "Model") -> str:
 
 
 def _held(model: "Model", *changes: "Change") -> str:
-    moved = {step.cause.name for change in changes for step in change.steps}
-    others = [cause.name for cause in model.fitted.codebook.causes if not cause.fixed and cause.name not in moved]
-    return f"Held fixed: {', '.join(others) or 'no other cause'}.\n{_adjusted(model)}"
+    causes = model.fitted.codebook.causes
+    followers = {child.position for change in changes for child in change.followers(model.fitted.children)}
+    moved = followers.union(step.position for change in changes for step in change.steps)
+    held = ", ".join(cause.name for j, cause in enumerate(causes) if not cause.fixed and j not in moved)
+    kind = "The direct effect: no other cause moves."
+    if followers:
+        kind = f"The total effect: the change flows on to {', '.join(causes[j].name for j in sorted(followers))}."
+    return f"{kind}\nHeld fixed: {held or 'no other cause'}.\n{_adjusted(model)}"
 
 
 def _report(table: "pl.DataFrame", out: Path | None, *parts: "str | pl.DataFrame") -> None:
@@ -168,7 +214,7 @@ def _report(table: "pl.DataFrame", out: Path | None, *parts: "str | pl.DataFrame
 
     if out:
         save_table(table, out)
-    show(*parts)
+    show(*(part if isinstance(part, str) else part.drop("downstream", strict=False) for part in parts))
     if out or not any(len(part) == len(table) for part in parts if not isinstance(part, str)):
         tell(
             f"Wrote {count(len(table), 'row', 'rows')} to {out}." if out else "Add --out FILE.csv for the whole table."

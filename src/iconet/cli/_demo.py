@@ -1,10 +1,10 @@
 """`iconet demo`: the whole path on a simulated study, where the truth is known."""
 
-from itertools import count
 from pathlib import Path
 
-from iconet._errors import InputError
+from iconet._errors import InputError, checked_seed
 from iconet.cli._cache import use_compile_cache
+from iconet.cli._options import numbered
 
 
 def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
@@ -23,9 +23,7 @@ def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
     from iconet.presentation import show
     from iconet.simulate import DemoStudy
 
-    if seed < 0:
-        raise InputError(f"The seed is {seed}, but it must be 0 or more.")
-    study, folder = DemoStudy(seed), _new_folder(out)
+    study, folder = DemoStudy(checked_seed(seed)), _new_folder(out)
     data, spec, saved = folder / "survey.csv", folder / "study.toml", folder / "model.iconet"
     study.table.write_csv(data)
     spec.write_text(study.study_file, "utf-8")
@@ -65,8 +63,7 @@ def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
 
 def _new_folder(wanted: Path) -> Path:
     """An earlier demo's files may have been edited, so they are left alone."""
-    candidates = (wanted if n == 1 else wanted.resolve().with_name(f"{wanted.resolve().name}-{n}") for n in count(1))
-    folder = next(path for path in candidates if not path.exists() or (path.is_dir() and not any(path.iterdir())))
+    folder = next(path for path in numbered(wanted) if not path.exists() or (path.is_dir() and not any(path.iterdir())))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

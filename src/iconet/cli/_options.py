@@ -1,13 +1,15 @@
 """Options that several commands share, and their checks."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from iconet._errors import InputError
+from iconet._recipe import Recipe
 
 if TYPE_CHECKING:
     from iconet.reading import Survey
@@ -17,6 +19,13 @@ ModelPath = Annotated[Path, Parameter(help="A model that `iconet fit` wrote.")]
 Out = Annotated[Path | None, Parameter(help="Write the whole table here: .csv, .xlsx, .parquet or .json.")]
 Pairs = Annotated[tuple[str, ...], Parameter(json_list=False, show_default=False)]
 Names = Pairs
+Propagate = Annotated[
+    bool,
+    Parameter(
+        negative="--no-propagate", help="Let a change flow along the study's edges, or hold every other cause fixed."
+    ),
+]
+PaperRecipe = Annotated[Recipe, Parameter(name="*", group="With --method paper", consume_multiple=True)]
 
 
 @Parameter(name="*", group="Reading")
@@ -34,7 +43,30 @@ class Reading:
     def read(self, paths: list[Path], id: str | None = None) -> "Survey":
         from iconet.reading import read
 
-        return read(*paths, id=id or self.id_column, encoding=self.encoding, sheet=self.sheet, decimal=self.decimal)
+        survey = read(*paths, id=id or self.id_column, encoding=self.encoding, sheet=self.sheet, decimal=self.decimal)
+        return replace(survey, id=survey.find(self.id_column)) if self.id_column and not id else survey
+
+
+@Parameter(name="*", group="Study")
+@dataclass(frozen=True)
+class Roles:
+    study: Path | None = None
+    """The study file. Without one, name the columns, and their scales are inferred."""
+    outcomes: Names = ()
+    """Columns, parted by commas."""
+    causes: Names = ()
+    """Columns that could be changed."""
+    adjust: Names = ()
+    """Columns that are adjusted for and never changed."""
+
+    def read(self, paths: list[Path], reading: Reading) -> tuple["Survey", dict[str, Any]]:
+        """The survey, and its columns for each role."""
+        from iconet.study import Study
+
+        survey = reading.read(paths, Study.load(self.study).id if self.study else None)
+        return survey, {
+            role: names(getattr(self, role), survey.table.columns) for role in ("causes", "adjust", "outcomes")
+        }
 
 
 @Parameter(name="*", group="Change")
@@ -78,6 +110,12 @@ def assignments(given: Iterable[str], option: str) -> dict[str, str]:
 def names(given: Iterable[str], columns: Collection[str]) -> list[str]:
     """Names parted by commas, unless the commas belong to a column's name."""
     return [name.strip() for text in given for name in ([text] if text in columns else text.split(",")) if name.strip()]
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """The path, and then the same with -2, -3 and so on."""
+    yield path
+    yield from (path.resolve().with_stem(f"{path.resolve().stem}-{number}") for number in count(2))
 
 
 def check_output(path: Path | None, inputs: Iterable[Path | None], kinds: Collection[str] = ()) -> None:

@@ -1,10 +1,13 @@
 """The commands that lead from a file to a model."""
 
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from iconet._errors import InputError
+from iconet._recipe import Recipe
 from iconet.cli._cache import use_compile_cache
-from iconet.cli._options import Data, Names, Out, Reading, check_output, names
+from iconet.cli._options import Data, Names, Out, PaperRecipe, Reading, Roles, check_output, names, numbered
 
 
 def init(
@@ -69,17 +72,63 @@ def score(data: Data, /, *, study: Path, out: Out = None, reading: Reading = Rea
     tell(f"Wrote {out}." if out else "Add --out scores.csv for each person's scores.")
 
 
+def discover(
+    data: Data,
+    /,
+    *,
+    roles: Roles = Roles(),
+    search: Literal["order", "notears"] = "order",
+    bootstrap: int | None = None,
+    threshold: float | None = None,
+    seed: int = 0,
+    plot: Path | None = None,
+    write_study: Path | None = None,
+    out: Out = None,
+    reading: Reading = Reading(),
+) -> None:
+    """Search for a causal graph among the study's causes and outcomes, or else among all answers.
+
+    Parameters
+    ----------
+    search
+        An order search on polychoric correlations, or the paper's NOTEARS.
+    bootstrap
+        Resamples for each edge's stability. By default 50, and none for NOTEARS.
+    threshold
+        The least weight that NOTEARS keeps. By default 0.3.
+    seed
+        The same data and seed give the same graph.
+    plot
+        Save the picture here: .png, .svg or .pdf, or .dot for Graphviz.
+    write_study
+        Write the study with the chosen causes and edges, and with its comments, to this new file.
+    """
+    import iconet
+    from iconet.presentation import GRAPH_KINDS, TABLE_KINDS, save_table, show, tell
+
+    for path, kinds in ((out, TABLE_KINDS), (plot, GRAPH_KINDS), (write_study, ())):
+        check_output(path, [*data, roles.study], kinds)
+    if write_study and write_study.exists():
+        raise InputError(f"{write_study} exists, and may hold your edits. Choose another name.")
+    survey, named = roles.read(data, reading)
+    graph = iconet.discover(survey, roles.study, search, seed, bootstrap=bootstrap, threshold=threshold, **named)
+    for path, write in ((out, partial(save_table, graph.edges)), (plot, graph.plot), (write_study, graph.write_study)):
+        if path:
+            write(path)
+            tell(f"Wrote {path}.")
+    show(str(graph), graph.edges.drop("directed"))
+
+
 def fit(
     data: Data,
     /,
     *,
     out: Path,
-    study: Path | None = None,
-    outcomes: Names = (),
-    causes: Names = (),
-    adjust: Names = (),
+    roles: Roles = Roles(),
     method: str = "factor",
+    discover: bool = False,
     seed: int = 0,
+    recipe: PaperRecipe = Recipe(),
     reading: Reading = Reading(),
 ) -> None:
     """Fit a model and save it.
@@ -88,37 +137,40 @@ def fit(
     ----------
     out
         Where to write the model, such as sleep.iconet.
-    study
-        The study file. Without one, name the columns, and their scales are inferred.
-    outcomes
-        Columns, parted by commas.
-    causes
-        Columns that could be changed.
-    adjust
-        Columns that are adjusted for and never changed.
     method
-        How the outcomes are modelled.
+        How the outcomes are modelled: factor, or paper for ICoNet as published.
+    discover
+        Choose each outcome's causes from a graph first, and write that study beside the model.
     seed
         The same data and seed give the same model.
     """
     import msgspec
 
-    from iconet.presentation import progress_bar, show, tell
-    from iconet.study import Study, as_study, prepare
+    from iconet._atomic import replacing
+    from iconet.drafting import rewritten
+    from iconet.fitting import fit_survey, save_fitted
+    from iconet.presentation import describe_model, progress_bar, show, tell
+    from iconet.study import as_study, study_text
 
-    check_output(out, [*data, study])
-    given = Study.load(study) if study else None
-    survey = reading.read(data, given.id if given else None)
-    spec = as_study(given, *(names(each, survey.table.columns) for each in (causes, adjust, outcomes)))
-    spec = msgspec.structs.replace(spec, id=spec.id or reading.id_column)
-    codebook, coded, notes = prepare(survey, spec)
-    tell(*notes)
+    check_output(out, [*data, roles.study])
+    survey, named = roles.read(data, reading)
+    study = as_study(roles.study, **named)
+    study, text = (
+        msgspec.structs.replace(study, id=study.id or reading.id_column),
+        study_text(roles.study) if roles.study else None,
+    )
+    use_compile_cache()
     with progress_bar("Fitting") as progress:
-        from iconet._model import Model
-        from iconet.fitting import fit_coded
-
-        use_compile_cache()
-        model = Model(fit_coded(spec, codebook, coded, method, seed, progress))
-    model.save(out)
-    show(str(model))
+        fitted, notes = fit_survey(survey, study, method, recipe, discover, seed, progress)
+    save_fitted(fitted, out)
+    tell(*notes)
+    show(describe_model(fitted))
     tell(f"Wrote {out}.")
+    if discover:
+        chosen = rewritten(text, fitted.study).encode()
+        # An earlier choice may have been edited since.
+        paths = numbered(out.with_name(f"{out.stem}-study.toml"))
+        path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == chosen))
+        with replacing(path) as file:
+            file.write(chosen)
+        tell(f"Wrote the chosen study to {path}.")

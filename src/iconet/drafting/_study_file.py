@@ -7,6 +7,7 @@ from dataclasses import replace
 from iconet._errors import InputError, listing, suggest
 from iconet._toml import toml_value
 from iconet.drafting._columns import ORDER_CHECK, missing_codes, propose_column
+from iconet.drafting._overlap import with_overlap
 from iconet.drafting._proposal import WIDTH, Proposal, comment
 from iconet.drafting._recognise import families, recognise
 from iconet.drafting._roles import find_id, why_left_out
@@ -30,7 +31,10 @@ def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Seque
     _make_distinct(everything)
 
     title = comment(f"A study of {survey.source}. Lines marked CHECK are what the data cannot tell.")
-    parts = [f"{title}\n{_id(survey, id)}", *(_as_outcome(each).as_table("outcomes") for each in scores)]
+    parts = [
+        f"{title}\n{_id(survey, id)}",
+        *(with_overlap(_as_outcome(each), levers).as_table("outcomes") for each in scores),
+    ]
     parts += [each.as_table("causes") for each in levers] + [each.as_table("causes", fixed=True) for each in fixed]
     used = {each.keys.get("instrument") for each in everything}
     if unused := [each.keys["instrument"] for each in found if each.keys["instrument"] not in used]:

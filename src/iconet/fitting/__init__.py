@@ -1,6 +1,7 @@
-"""A fitted model's parts, and the file that holds them."""
+"""Fitting a model, its parts, and the file that holds them."""
 
 from iconet.fitting._file import load_fitted, save_fitted
-from iconet.fitting._fitted import Fitted, fit_coded
+from iconet.fitting._fit import fit_survey
+from iconet.fitting._fitted import Fitted
 
-__all__ = ["Fitted", "fit_coded", "load_fitted", "save_fitted"]
+__all__ = ["Fitted", "fit_survey", "load_fitted", "save_fitted"]

@@ -13,7 +13,7 @@ import numpy as np
 from iconet._atomic import replacing
 from iconet._errors import InputError
 from iconet.fitting._fitted import Fitted
-from iconet.methods import METHODS, CauseModel
+from iconet.methods import METHODS, CauseModel, Child
 from iconet.study import Codebook, Study
 
 FORMAT, VERSION = "iconet-model", 1
@@ -46,8 +46,10 @@ class _Manifest(_Heading):
 
 
 def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
-    arrays = {f"causes/{name}": array for name, array in fitted.cause_model._asdict().items()}
-    arrays |= {f"method/{name}": array for name, array in fitted.method.to_arrays().items()}
+    groups = {"causes": fitted.cause_model._asdict(), "method": fitted.method.to_arrays()}
+    groups |= {f"edges/{number}": child.to_arrays() for number, child in enumerate(fitted.children)}
+    groups |= {"without_overlap": fitted.overlap_method.to_arrays()} if fitted.overlap_method else {}
+    arrays = {f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()}
     study, shapes = msgspec.to_builtins(fitted.study), {name: array.shape for name, array in arrays.items()}
     manifest = _Manifest(
         FORMAT, VERSION, fitted.method_name, fitted.seed, fitted.versions, study, fitted.codebook, shapes
@@ -87,16 +89,20 @@ def _unpack(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Fitted:
     manifest = msgspec.json.decode(text, type=_Manifest)
     if manifest.method not in METHODS:
         raise InputError(f"{path} uses the method {manifest.method!r}, which needs a newer iconet.")
-    groups: dict[str, dict[str, np.ndarray]] = {"causes": {}, "method": {}}
+    groups: dict[str, dict[str, np.ndarray]] = {}
     for name, shape in manifest.arrays.items():
         array = np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
         if array.shape != shape or array.dtype.kind not in "fiub":
             raise ValueError(f"{name} is not the array that the manifest lists")
-        group, _, field = name.partition("/")
-        groups[group][field] = array
+        group, _, field = name.rpartition("/")
+        groups.setdefault(group, {})[field] = array
     cause_model = CauseModel(*(groups["causes"][field] for field in CauseModel._fields))
     if len(cause_model.values) != len(manifest.codebook.causes):
         raise ValueError("the arrays belong to another model")
-    method = METHODS[manifest.method].from_arrays(groups["method"])
-    study = msgspec.convert(manifest.study, Study)
-    return Fitted(study, manifest.codebook, cause_model, manifest.method, method, manifest.seed, manifest.versions)
+    kind, study, codebook = METHODS[manifest.method], msgspec.convert(manifest.study, Study), manifest.codebook
+    children = tuple(Child.from_arrays(groups[f"edges/{n}"]) for n in range(len({child for _, child in study.edges})))
+    rest = kind.from_arrays(groups["without_overlap"]) if codebook.without_overlap else None
+    method = kind.from_arrays(groups["method"])
+    return Fitted(
+        study, codebook, cause_model, children, manifest.method, method, rest, manifest.seed, manifest.versions
+    )

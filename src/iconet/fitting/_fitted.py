@@ -1,11 +1,9 @@
-"""The parts of a model, and fitting them to coded people."""
+"""The parts of a model."""
 
-from dataclasses import dataclass
-from importlib.metadata import version
+from dataclasses import dataclass, replace
 
-from iconet._errors import InputError, suggest
-from iconet.methods import METHODS, CauseModel, Method, Progress, Sample
-from iconet.study import Codebook, Coded, Study
+from iconet.methods import CauseModel, Child, Method
+from iconet.study import Codebook, Study
 
 
 @dataclass(frozen=True)
@@ -13,20 +11,15 @@ class Fitted:
     study: Study
     codebook: Codebook
     cause_model: CauseModel
+    children: tuple[Child, ...]  # each after its parents
     method_name: str
     method: Method
+    overlap_method: Method | None  # of the outcomes without their overlapping items
     seed: int
     versions: dict[str, str]  # The same seed gives the same model on one machine with these versions.
 
-
-def fit_coded(study: Study, codebook: Codebook, coded: Coded, method: str, seed: int, progress: Progress) -> Fitted:
-    if method not in METHODS:
-        raise InputError(f"The method {method!r} is unknown. {suggest(method, METHODS)}")
-    if seed < 0:
-        raise InputError(f"The seed is {seed}, but it must be 0 or more.")
-    scales = [cause.scale for cause in codebook.causes]
-    sample = Sample(coded.causes, coded.modelled, scales, codebook.modelled_scales(coded), codebook.acts_on)
-    cause_model = CauseModel.fit(coded.causes, scales)
-    mechanism = METHODS[method].fit(sample, cause_model, seed, progress)
-    versions = {package: version(package) for package in ("iconet", "jax", "jaxlib", "numpy", "scipy")}
-    return Fitted(study, codebook, cause_model, method, mechanism, int(seed), versions)
+    @property
+    def without_overlap(self) -> "Fitted | None":
+        if self.codebook.without_overlap is None or self.overlap_method is None:
+            return None
+        return replace(self, codebook=self.codebook.without_overlap, method=self.overlap_method, overlap_method=None)

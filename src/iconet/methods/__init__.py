@@ -2,8 +2,10 @@
 
 from iconet.methods._cause_model import CauseModel
 from iconet.methods._contract import Method, Progress, Sample, Scenarios
+from iconet.methods._edges import Causes, Child
 from iconet.methods.factor import FactorMethod
+from iconet.methods.paper import PaperMethod, train_bases
 
-METHODS: dict[str, type[Method]] = {"factor": FactorMethod}
+METHODS: dict[str, type[Method]] = {"factor": FactorMethod, "paper": PaperMethod}
 
-__all__ = ["METHODS", "CauseModel", "Method", "Progress", "Sample", "Scenarios"]
+__all__ = ["METHODS", "CauseModel", "Causes", "Child", "Method", "Progress", "Sample", "Scenarios", "train_bases"]

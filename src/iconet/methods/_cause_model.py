@@ -7,6 +7,7 @@ from scipy.special import ndtr, ndtri
 
 from iconet._arrays import Floats, Ints
 from iconet._scale import Scale
+from iconet.graph import natural_order, positive_definite
 from iconet.methods._lattice import lattice
 
 BINS = 32  # A cause with more levels is cut into this many bins at most, which is finer than any fill needs.
@@ -34,7 +35,7 @@ class CauseModel(NamedTuple):
 
         scores = with_order()._scores(causes)
         for j in (j for j, scale in enumerate(scales) if scale.nominal and len(bins[j][0]) > 2):
-            order = _natural_order(causes[:, j], bins[j][0], np.delete(scores, j, 1))
+            order = natural_order(causes[:, j], bins[j][0], np.delete(scores, j, 1))
             values[j, : len(order)], shares[j, : len(order)] = values[j, order], shares[j, order]
         model = with_order()
         return model._replace(precision=np.linalg.inv(_correlation(model._scores(causes), ~np.isnan(causes))))
@@ -96,20 +97,9 @@ def _bins(answers: Floats, scale: Scale) -> tuple[Floats, Floats]:
     return values, counts / len(answers)
 
 
-def _natural_order(column: Floats, levels: Floats, others: Floats) -> Ints:
-    """A nominal cause's levels, ordered along the direction in which the other causes tell them apart best."""
-    members = column == levels[:, None]
-    sizes = np.sqrt(members.sum(1))
-    contrasts = members @ others / sizes[:, None]
-    places = np.linalg.eigh(contrasts @ contrasts.T)[1][:, -1] / sizes
-    return np.argsort(places if places[0] <= 0 else -places, kind="stable")
-
-
 def _correlation(scores: Floats, seen: np.ndarray) -> Floats:
     """From the people who answered both causes, shrunk where they are few, and made positive definite."""
     both = seen.T.astype(float) @ seen
     correlation = scores.T @ scores / (both + len(both))
     np.fill_diagonal(correlation, 1)
-    sizes, directions = np.linalg.eigh(correlation)
-    correlation = directions * sizes.clip(0.02) @ directions.T
-    return correlation / np.sqrt(np.outer(np.diag(correlation), np.diag(correlation)))
+    return positive_definite(correlation, 0.02)

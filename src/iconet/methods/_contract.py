@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from iconet._arrays import Bools, Floats
+from iconet._recipe import Recipe
 from iconet._scale import Scale
 from iconet.methods._cause_model import CauseModel
 
@@ -28,7 +29,7 @@ class Sample:
 class Scenarios(NamedTuple):
     """Equally likely hidden states behind each row of causes and outcomes."""
 
-    factor: Floats  # [row, scenario], standard normal across people
+    factor: Floats  # [row, unit, scenario], standard normal across people
     hidden: Floats  # [row, ..., scenario]: all that the method keeps of a person in a what-if, in its own terms
     log_evidence: Floats  # [row]: log p(outcomes | causes), which weighs the ways to fill a person's gaps
 
@@ -36,19 +37,26 @@ class Scenarios(NamedTuple):
 class Method(Protocol):
     """A fitted mechanism. Causes come complete, and a row's result never depends on the other rows."""
 
+    #: Whether it takes a recipe, needs complete rows, and models a score whole even where a cause is one of its items.
+    as_published: ClassVar[bool]
+
     @classmethod
-    def fit(cls, sample: Sample, cause_model: CauseModel, seed: int, progress: Progress) -> Self: ...
+    def fit(cls, sample: Sample, cause_model: CauseModel, recipe: Recipe, seed: int, progress: Progress) -> Self: ...
 
     @property
     def form(self) -> tuple[str, ...]:
         """What the fitted mechanism consists of, in plain words."""
 
     @property
-    def has_factor(self) -> bool:
-        """Whether the outcomes share a factor that can be told from their own noise."""
+    def factor_width(self) -> int:
+        """The factor's units: 0 where the outcomes share none that can be told from their own noise."""
+
+    @property
+    def factual_error(self) -> Floats | None:
+        """How far scenarios miss the fitted people's scores on average, [outcome]. None if they give them back."""
 
     def predict(self, causes: Floats) -> Floats:
-        """Association: the mean outcomes of people with these causes, [row, outcome]."""
+        """Association: the typical outcomes of people with these causes, [row, outcome]."""
 
     def abduce(self, causes: Floats, outcomes: Floats) -> Scenarios:
         """Abduction: the hidden states that would give these outcomes."""

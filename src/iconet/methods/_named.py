@@ -5,7 +5,7 @@ and a record that is reshaped must keep reading and writing them.
 """
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, ClassVar, TypeVar, get_origin, get_type_hints
 
 import numpy as np
 
@@ -15,7 +15,7 @@ Record = TypeVar("Record")
 def to_named(record: Any, prefix: str = "") -> dict[str, np.ndarray]:
     if isinstance(record, np.ndarray):
         return {prefix.removesuffix("."): record}
-    parts = (to_named(getattr(record, field), f"{prefix}{field}.") for field in get_type_hints(type(record)))
+    parts = (to_named(getattr(record, field), f"{prefix}{field}.") for field in record.__match_args__)
     return {name: array for part in parts for name, array in part.items()}
 
 
@@ -24,5 +24,6 @@ def from_named(kind: type[Record], arrays: Mapping[str, np.ndarray], prefix: str
         *(
             from_named(hint, arrays, f"{prefix}{field}.") if hasattr(hint, "_fields") else arrays[prefix + field]
             for field, hint in get_type_hints(kind).items()
+            if get_origin(hint) is not ClassVar
         )
     )

@@ -1,18 +1,27 @@
 """Results for people to read: on the terminal, as files and as charts."""
 
-from iconet.presentation._descriptions import describe_model, describe_scores
-from iconet.presentation._heatmap import IMAGE_KINDS, save_heatmap
+from iconet.presentation._charts import IMAGE_KINDS, save_chart
+from iconet.presentation._curves import curves
+from iconet.presentation._descriptions import describe_graph, describe_model, describe_scores
+from iconet.presentation._graph import GRAPH_KINDS, as_dot, save_graph
+from iconet.presentation._heatmap import heatmaps
 from iconet.presentation._table_files import TABLE_KINDS, kind_of, save_table
 from iconet.presentation._terminal import progress_bar, show, tell
 
 __all__ = [
+    "GRAPH_KINDS",
     "IMAGE_KINDS",
     "TABLE_KINDS",
+    "as_dot",
+    "curves",
+    "describe_graph",
     "describe_model",
     "describe_scores",
+    "heatmaps",
     "kind_of",
     "progress_bar",
-    "save_heatmap",
+    "save_chart",
+    "save_graph",
     "save_table",
     "show",
     "tell",

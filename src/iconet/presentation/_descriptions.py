@@ -1,12 +1,19 @@
 """A model and a set of scores, in plain words."""
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 
 from iconet._errors import count
-from iconet.study import Codebook, Scores, Tally, Variable
+from iconet.study import Scores, Tally, Variable
+
+if TYPE_CHECKING:  # Scoring needs no JAX.
+    from iconet.discovery import Found
+    from iconet.fitting import Fitted
 
 
-def describe_model(codebook: Codebook, form: tuple[str, ...], has_factor: bool) -> str:
+def describe_model(fitted: "Fitted") -> str:
+    codebook, method = fitted.codebook, fitted.method
     width = min(max(len(variable.name) for variable in codebook.outcomes + codebook.causes), 30)
 
     def section(title: str, variables: list[Variable]) -> list[str]:
@@ -14,17 +21,41 @@ def describe_model(codebook: Codebook, form: tuple[str, ...], has_factor: bool) 
         return [title, *lines] if lines else []
 
     lines = [f"A model of {count(codebook.people)}."]
+    if codebook.incomplete:
+        lines.append(f"Left out {count(codebook.incomplete)} with gaps: the paper's method needs complete rows.")
     lines += section("Outcomes", list(codebook.outcomes))
     lines += section("Causes", [cause for cause in codebook.causes if not cause.fixed])
     lines += section("Adjusted for", [cause for cause in codebook.causes if cause.fixed])
     for name, split in codebook.splits.items():
         lines.append(f"Part of the score {name}, and so split off from it: {', '.join(split.parts)}.")
-    lines.append(f"Form chosen: {', '.join(form)}.")
-    if has_factor:
+    for outcome in (outcome for outcome in codebook.outcomes if outcome.causes is not None):
+        lines.append(f"Causes of {outcome.name}: {', '.join(outcome.causes or ['none'])}.")
+    if fitted.children:
+        lines.append(f"Changes flow along: {', '.join(' → '.join(edge) for edge in fitted.study.edges)}.")
+    lines.append(f"{'Networks' if method.as_published else 'Form chosen'}: {', '.join(method.form)}.")
+    if method.factual_error is not None:
+        pairs = zip(codebook.outcomes, method.factual_error, strict=True)
+        errors = ", ".join(f"{outcome.name} by {error:.3g}" for outcome, error in pairs)
+        lines.append(f"With nothing changed, it misses {errors} on average. Changes count from its own factual score.")
+    if method.factor_width:
         lines.append(f"The outcomes share a factor. A higher one means a higher {codebook.outcomes[0].name}.")
     else:
         lines.append(f"No factor: {codebook.why_no_factor}. What-ifs keep each person's rank instead.")
     return "\n".join(lines)
+
+
+def describe_graph(found: "Found") -> str:
+    kinds = found.edges["direction"]
+    numbers = ", ".join(f"{(kinds == kind).sum()} {kind}" for kind in ("discovered", "assumed", "undecided"))
+    caveat = (
+        "NOTEARS takes its directions from the columns' variances, and on Likert items about half are wrong."
+        if found.search == "notears"
+        else "It holds only if nothing unmeasured drives two of the nodes."
+    )
+    return (
+        f"A graph of {len(found.roles)} nodes and {count(len(kinds), 'edge', 'edges')}, from {count(found.people)}. "
+        f"Directions: {numbers}.\n{caveat}"
+    )
 
 
 def describe_scores(scores: Scores) -> list[str | pl.DataFrame]:

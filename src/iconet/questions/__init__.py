@@ -4,5 +4,6 @@ from iconet.questions._averages import effect, population
 from iconet.questions._change import Change, Values
 from iconet.questions._grouping import groups_by
 from iconet.questions._people import factor, predict, what_if
+from iconet.questions._twins import twins
 
-__all__ = ["Change", "Values", "effect", "factor", "groups_by", "population", "predict", "what_if"]
+__all__ = ["Change", "Values", "effect", "factor", "groups_by", "population", "predict", "twins", "what_if"]

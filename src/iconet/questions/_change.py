@@ -1,7 +1,7 @@
 """Action: what a what-if does to the causes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
@@ -10,6 +10,7 @@ import numpy as np
 from iconet._arrays import Bools, Floats
 from iconet._errors import InputError, count
 from iconet._words import as_number, show
+from iconet.methods import Child
 from iconet.study import FEWEST, Codebook, Variable
 
 #: For each cause, a number or an answer's words.
@@ -45,6 +46,7 @@ class Step:
 @dataclass(frozen=True)
 class Change:
     steps: tuple[Step, ...] = ()
+    propagate: bool = True  # whether the causes downstream follow
 
     @classmethod
     def of(
@@ -54,6 +56,7 @@ class Change:
         shift: Values = None,
         at_most: Values = None,
         at_least: Values = None,
+        propagate: bool = True,
     ) -> Self:
         """A cause can be set; or shifted, and then capped."""
         asked: dict[Verb, Values] = {"set": set, "shift": shift, "at_least": at_least, "at_most": at_most}
@@ -73,7 +76,7 @@ class Change:
                 )
                 if verb == "at_most" and (j, "at_least") in steps and steps[j, "at_least"].value > steps[j, verb].value:
                     raise InputError(f"{cause.name} cannot be both {steps[j, 'at_least']} and {steps[j, verb]}.")
-        return cls(tuple(steps.values()))
+        return cls(tuple(steps.values()), propagate)
 
     def apply(self, causes: Floats) -> Floats:
         """[..., cause]."""
@@ -82,11 +85,28 @@ class Change:
             changed[..., step.position] = step.apply(changed[..., step.position])
         return changed
 
+    def of_cause(self, position: int, values: Floats) -> Floats:
+        for step in self.steps:
+            values = step.apply(values) if step.position == position else values
+        return values
+
+    def followers(self, children: Iterable[Child]) -> list[Child]:
+        """The causes that the change flows through, in order. One that is set or shifted itself follows no other."""
+        moved, found = {step.position for step in self.steps}, []
+        held = {step.position for step in self.steps if step.verb in ("set", "shift")}
+        for child in children if self.propagate else ():
+            if child.position not in held and moved.intersection(child.parents.tolist()):
+                moved.add(child.position)
+                found.append(child)
+        return found
+
     def differs(self, other: "Change", causes: Floats) -> Bools:
         """Whose causes the two changes leave different. Someone who skipped a changed cause counts."""
         moved = self._unlike(other)
-        same = np.isclose(self.apply(causes)[:, moved], other.apply(causes)[:, moved], rtol=1e-12, atol=1e-9)
-        return same.sum(1) < len(moved)
+        same = np.ones(len(causes), bool)
+        for j in moved:
+            same &= np.isclose(self.of_cause(j, causes[:, j]), other.of_cause(j, causes[:, j]), rtol=1e-12, atol=1e-9)
+        return ~same
 
     def _unlike(self, other: "Change") -> list[int]:
         mine, theirs = (

@@ -1,11 +1,12 @@
 """What the columns mean: the study, the instruments, and from a survey's answers to scores and arrays."""
 
-from iconet.study._codebook import Codebook, Coded, prepare
+from iconet.study._codebook import Codebook, Coded
 from iconet.study._instruments import Key, instruments, squeeze
 from iconet.study._item import answers
-from iconet.study._rows import require_one_row_each, with_ids
-from iconet.study._scores import Scores, Tally, score_all
-from iconet.study._spec import Study, StudyLike, as_study
+from iconet.study._prepare import LEAST_PEOPLE, prepare, settle
+from iconet.study._rows import kept, only, require_one_row_each, with_ids
+from iconet.study._scores import Scores, Tally, read_entries, score_all
+from iconet.study._spec import Cause, Entry, Outcome, Study, StudyLike, as_study, in_order, study_text
 from iconet.study._suspects import likely_refusals
 from iconet.study._variable import FEW_LEVELS, FEWEST, Variable
 from iconet.study._vocabulary import is_no_answer, order_in, ordered
@@ -13,9 +14,13 @@ from iconet.study._vocabulary import is_no_answer, order_in, ordered
 __all__ = [
     "FEWEST",
     "FEW_LEVELS",
+    "LEAST_PEOPLE",
+    "Cause",
     "Codebook",
     "Coded",
+    "Entry",
     "Key",
+    "Outcome",
     "Scores",
     "Study",
     "StudyLike",
@@ -23,14 +28,20 @@ __all__ = [
     "Variable",
     "answers",
     "as_study",
+    "in_order",
     "instruments",
     "is_no_answer",
+    "kept",
     "likely_refusals",
+    "only",
     "order_in",
     "ordered",
     "prepare",
+    "read_entries",
     "require_one_row_each",
     "score_all",
+    "settle",
     "squeeze",
+    "study_text",
     "with_ids",
 ]

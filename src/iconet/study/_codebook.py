@@ -1,7 +1,6 @@
 """From a survey to the arrays that methods see, the same way in fitting and in answering."""
 
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -12,16 +11,11 @@ from iconet._errors import InputError, count, suggest
 from iconet._scale import Scale
 from iconet._words import fold, show
 from iconet.reading import Survey
-from iconet.study._contradictions import check_coding
 from iconet.study._parts import Split
-from iconet.study._resolve import measures
-from iconet.study._rows import ids, kept, require_one_row_each
+from iconet.study._rows import ids
 from iconet.study._scores import Scored, Scorer, Tally
-from iconet.study._spec import Study
 from iconet.study._suspects import is_refusal_code
-from iconet.study._variable import FEWEST, Variable
-
-LEAST_PEOPLE = 20  # Who have each cause and outcome. Fewer cannot show even a strong straight-line effect.
+from iconet.study._variable import Variable
 
 
 @dataclass(frozen=True)
@@ -35,6 +29,17 @@ class Coded:
     prorated: Bools  # [person, outcome]
     rest_counts: Floats  # [person, outcome]: what a point of `modelled` adds to the score
     part_counts: dict[tuple[int, int], Floats]  # for a cause and an outcome, [person]: the same for the cause
+    without_overlap: "Coded | None" = None
+
+    @property
+    def complete(self) -> Bools:
+        return np.isnan(self.causes).sum(1) + np.isnan(self.modelled).sum(1) == 0
+
+    def only(self, people: Bools) -> "Coded":
+        tables = (self.causes, self.observed, self.modelled, self.prorated, self.rest_counts)
+        parts = {pair: counts[people] for pair, counts in self.part_counts.items()}
+        rest = self.without_overlap and self.without_overlap.only(people)
+        return Coded(self.ids.filter(people), *(table[people] for table in tables), parts, rest)  # type: ignore[call-arg, arg-type]
 
 
 class Codebook(msgspec.Struct, frozen=True):
@@ -46,6 +51,8 @@ class Codebook(msgspec.Struct, frozen=True):
     splits: dict[str, Split]
     people: int
     tallies: dict[str, Tally]
+    incomplete: int = 0  # people left out besides, by a method that needs complete rows
+    without_overlap: "Codebook | None" = None  # with each outcome scored without the items of its `overlap`
 
     @property
     def acts_on(self) -> Bools:
@@ -58,6 +65,12 @@ class Codebook(msgspec.Struct, frozen=True):
     def ends(self) -> Floats:
         """The outcomes' lowest and highest scores, [2, outcome]."""
         return np.transpose([(outcome.scale.low, outcome.scale.high) for outcome in self.outcomes])
+
+    @property
+    def overlaps(self) -> Bools:
+        """Which outcomes name items that overlap with the causes."""
+        pairs = zip(self.outcomes, (self.without_overlap or self).outcomes, strict=True)
+        return np.array([whole.measure != rest.measure for whole, rest in pairs])
 
     @property
     def why_no_factor(self) -> str:
@@ -103,9 +116,13 @@ class Codebook(msgspec.Struct, frozen=True):
         for variable in self.causes + self.outcomes * need_outcomes:
             scored[variable.name] = scorer(variable.measure)
             _stop_at_new_refusals(variable, scored[variable.name], survey)
-        return self._arrays(survey, scored)
+        coded = self.arrays(survey, scored)
+        if not (self.without_overlap and need_outcomes):
+            return coded
+        scored |= {outcome.name: scorer(outcome.measure) for outcome in self.without_overlap.outcomes}
+        return replace(coded, without_overlap=self.without_overlap.arrays(survey, scored))
 
-    def _arrays(self, survey: Survey, scored: dict[str, Scored]) -> Coded:
+    def arrays(self, survey: Survey, scored: dict[str, Scored]) -> Coded:
         shape = (len(survey.table), len(self.outcomes))
         observed, prorated, rest_counts, part_counts = np.full(shape, np.nan), np.zeros(shape, bool), np.ones(shape), {}
         modelled, causes = observed.copy(), [cause.name for cause in self.causes]
@@ -120,74 +137,6 @@ class Codebook(msgspec.Struct, frozen=True):
                 part_counts[causes.index(name), k] = slope * counts.get(name, np.ones(shape[0]))
         values = np.column_stack([scored[name].scores.to_numpy() for name in causes])
         return Coded(ids(survey, self.id_in(survey)), values, observed, modelled, prorated, rest_counts, part_counts)
-
-
-def prepare(survey: Survey, study: Study) -> tuple[Codebook, Coded, tuple[str, ...]]:
-    """Settle the codebook on the people to fit, and code them. Also returns what was left out, in sentences."""
-    if not study.outcomes or not study.causes:
-        raise InputError("A model needs at least one cause and one outcome. Give a study, or name them.")
-    survey = kept(survey, study)
-    require_one_row_each(survey, study)
-    scorer, scored, variables = Scorer(survey), {}, {}
-    for name, measure in measures(study, survey, [*study.outcomes, *study.causes]).items():
-        own = scored[name] = scorer(measure)
-        check_coding(measure, study.entries[name], own.codes, survey)
-        scores = own.scores.drop_nulls().to_numpy()
-        if len(scores) < LEAST_PEOPLE:
-            raise InputError(
-                f"In {survey.source}, {name} is known for {count(len(scores))}. A model needs {LEAST_PEOPLE}."
-            )
-        complete = own.scores.filter(own.gaps == 0).drop_nulls().to_numpy()
-        variables[name] = Variable.seen_in(measure, study.entries[name], scores, complete, survey.source)
-    causes, outcomes = ([variables[name] for name in names] for names in (study.causes, study.outcomes))
-    splits = {y.name: split for y in outcomes if (split := Split.find(y, causes, scored, survey))}
-    tallies = {name: own.tally for name, own in scored.items()}
-    codebook = Codebook(study.id or survey.id, tuple(causes), tuple(outcomes), splits, len(survey.table), tallies)
-    coded = codebook._arrays(survey, scored)
-    _require_distinct(causes + outcomes, np.hstack([coded.causes, coded.modelled]), survey)
-    _require_overlap(codebook, coded, survey)
-    return codebook, coded, survey.notes
-
-
-def _require_overlap(codebook: Codebook, coded: Coded, survey: Survey) -> None:
-    """An effect that nobody's answers bear on would come out as 0, and look like a finding."""
-    for j, k in np.argwhere(codebook.acts_on):
-        given = coded.causes[~np.isnan(coded.causes[:, j] + coded.modelled[:, k]), j]
-        if len(given) < FEWEST or np.ptp(given) == 0:
-            cause, outcome = codebook.causes[j].name, codebook.outcomes[k].name
-            raise InputError(
-                f"In {survey.source}, {cause} is known for {count(len(given))} who also have {outcome}, and does not "
-                f"vary enough among them to show an effect. Leave it out of the study, or of that outcome's `causes`."
-            )
-
-
-def _require_distinct(variables: list[Variable], values: Floats, survey: Survey) -> None:
-    """One column under two names would get half its effect under each, or explain itself."""
-    for variable, column in zip(variables, values.T, strict=True):
-        if np.count_nonzero(~np.isnan(column)) < LEAST_PEOPLE or np.nanstd(column) == 0:
-            raise InputError(
-                f"In {survey.source}, too little is left of {variable.name} once its causes are split off."
-            )
-    values = values[:: max(1, len(values) // 20_000)]
-    seen = (~np.isnan(values)).astype(float)
-    centred = np.nan_to_num(values - np.nansum(values, 0) / seen.sum(0).clip(1))
-    both, sums = seen.T @ seen, centred.T @ seen
-    covariance, variance = (
-        centred.T @ centred - sums * sums.T / both.clip(1),
-        (centred**2).T @ seen - sums**2 / both.clip(1),
-    )
-    same = (
-        (covariance**2 > (1 - 1e-9) * variance * variance.T)
-        & (variance > 1e-12)
-        & (variance.T > 1e-12)
-        & (both >= LEAST_PEOPLE)
-    )
-    for i, j in combinations(range(len(variables)), 2):
-        if same[i, j]:
-            raise InputError(
-                f"In {survey.source}, {variables[i].name} and {variables[j].name} are the same thing: one follows from "
-                "the other for everyone. Leave one out."
-            )
 
 
 def _stop_at_new_refusals(variable: Variable, scored: Scored, survey: Survey) -> None:

@@ -36,6 +36,7 @@ class Key(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     rescale: tuple[float, float] | None = None
     better: Literal["lower", "higher"] | None = None
     self_harm: tuple[int, ...] = ()
+    topics: dict[str, tuple[int, ...]] = {}
     bands: dict[str, float] = {}
     names: tuple[str, ...] = ()
 

@@ -9,7 +9,7 @@ import polars as pl
 from iconet._errors import InputError, suggest
 from iconet.study._instruments import Key, Scoring, find_key
 from iconet.study._item import Item
-from iconet.study._spec import Entry
+from iconet.study._spec import Entry, Outcome
 
 
 class Measure(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,6 +38,10 @@ class Measure(msgspec.Struct, frozen=True, kw_only=True):
         raw = {"count": (0, len(self.items)), "positive_mean": (codes[0] + 1, codes[1])}
         low, high = raw.get(self.scoring, (len(self.items) * codes[0], len(self.items) * codes[1]))
         return round(self.offset + self.gain * low, 10), round(self.offset + self.gain * high, 10)
+
+    @property
+    def nominal(self) -> bool:
+        return len(self.items) == 1 and self.items[0].numbers is not None and self.items[0].range is None
 
     def keyed(self, codes: list[pl.Series]) -> pl.DataFrame:
         """The items' codes, with the reversed ones turned round."""
@@ -86,7 +90,8 @@ def single(name: str, heading: str, entry: Entry, item: Item, label: str | None)
     return Measure(name=name, heading=heading, label=label, items=(item,), parts=((0,),), bands=bands, better=better)
 
 
-def from_items(name: str, heading: str, entry: Entry) -> Measure:
+def listed_items(entry: Entry) -> dict[int, Item]:
+    """Each of the entry's `items`, by its number on the form."""
     key = _key(entry)
     numbers = range(1, key.form + 1) if len(entry.items) == key.form else key.items
     if len(numbers) != len(entry.items):
@@ -118,15 +123,20 @@ def from_items(name: str, heading: str, entry: Entry) -> Measure:
             self_harm=number in self_harm,
         )
 
-    form_gaps = key.form_gaps if len(columns) == key.form else None
-    others = [n for n in columns if n not in key.items and (form_gaps is not None or n in self_harm)]
+    return {number: item(number) for number in columns}
+
+
+def from_items(name: str, heading: str, entry: Entry) -> Measure:
+    key, listed = _key(entry), listed_items(entry)
+    form_gaps = key.form_gaps if len(listed) == key.form else None
+    others = [item for n, item in listed.items() if n not in key.items and (form_gaps is not None or item.self_harm)]
     standard = Measure(
         name=name,
         heading=heading,
         label=entry.label or (f"{key.instrument} {entry.scale or ''}".strip() or None),
-        items=tuple(map(item, key.items)),
+        items=tuple(listed[number] for number in key.items),
         parts=tuple(tuple(map(key.items.index, part)) for part in key.sum_of or [key.items]),
-        others=tuple(map(item, others)),
+        others=tuple(others),
         scoring=key.score,
         max_gaps=key.max_gaps if entry.max_gaps is None else entry.max_gaps,
         form_gaps=form_gaps,
@@ -139,6 +149,21 @@ def from_items(name: str, heading: str, entry: Entry) -> Measure:
         band: round(chosen.offset + chosen.gain * (low - own.offset) / own.gain, 10) for band, low in key.bands.items()
     }
     return msgspec.structs.replace(chosen, bands=entry.bands or bands)
+
+
+def without_overlap(measure: Measure, entry: Outcome) -> Measure:
+    """The score of the other items, in the same points."""
+    columns = {number: item.column for number, item in listed_items(entry).items()}
+    named = {columns[number] for number in _numbers(entry.overlap, columns)}
+    rest = [i for i, item in enumerate(measure.items) if item.column not in named]
+    if strays := named - {item.column for item in measure.items}:
+        raise InputError(f"`overlap` names {min(strays)!r}, which is no item of this scale.")
+    if not rest:
+        raise InputError("`overlap` names every item, so nothing of the score would be left.")
+    parts = (tuple(rest.index(i) for i in part if i in rest) for part in measure.parts)
+    return msgspec.structs.replace(
+        measure, items=tuple(measure.items[i] for i in rest), parts=tuple(filter(None, parts)), bands={}
+    )
 
 
 def worded(entry: Entry, low: float | None) -> dict[str, float]:

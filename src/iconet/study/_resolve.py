@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 
 import msgspec
 import numpy as np
@@ -12,7 +13,7 @@ from iconet._toml import toml_value
 from iconet._words import as_number, fold, show
 from iconet.reading import Survey
 from iconet.study._item import Item, answers
-from iconet.study._measure import Measure, from_items, single, worded
+from iconet.study._measure import Measure, from_items, listed_items, single, worded
 from iconet.study._spec import Cause, Entry, Study
 from iconet.study._suspects import likely_refusals, wild
 from iconet.study._vocabulary import is_no_answer, look_up, order_in, ordered
@@ -21,19 +22,23 @@ MOST_LEVELS = 60  # Of a nominal cause. More means free text or an id, which mus
 
 
 def measures(study: Study, survey: Survey, names: list[str]) -> dict[str, Measure]:
-    """The measures of these entries. A column that is also an item of a score is read as that score reads it."""
-    found = {}
+    """The measures of these entries. A column that is also an item of a form is read as that form reads it."""
+    found: dict[str, Measure] = {}
+    scored, listed = dict[str, Item](), dict[str, Item]()
+    for entry in study.entries.values():
+        with suppress(InputError):  # An entry that is asked for reports its own fault below.
+            listed = {fold(item.column): item for item in listed_items(entry).values() if len(entry.items) > 1} | listed
     for name in sorted(names, key=lambda name: not study.entries[name].items):
         entry, heading = study.entries[name], study.heading(name)
         try:
             if entry.items:
                 found[name] = _with_file(from_items(name, heading, entry), survey)
+                if len(entry.items) > 1:
+                    scored = {survey.find(item.column): item for item in found[name].items} | scored
             else:
                 column = survey.find(entry.column or name)
-                scored = (
-                    i for m in found.values() if len(m.items) > 1 for i in m.items if survey.find(i.column) == column
-                )
-                item = _column(entry, entry.column or name, heading, survey, next(scored, None))
+                as_item = scored.get(column) or listed.get(fold(column))
+                item = _column(entry, entry.column or name, heading, survey, as_item)
                 found[name] = single(name, heading, entry, item, entry.label or survey.labels.get(column))
         except InputError as error:
             raise InputError(f"Under {heading}: {error}") from error

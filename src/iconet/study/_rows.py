@@ -32,10 +32,10 @@ def with_ids(survey: Survey, column: str | None, wanted: Collection[str]) -> Sur
         if not found:
             where = f"in column {column!r}" if column else "among the row numbers, which count from 0"
             raise InputError(f"Nobody in {survey.source} has the id {text} {where}.")
-    return _only(survey, known.is_in(keys.implode()))
+    return only(survey, known.is_in(keys.implode()))
 
 
-def _only(survey: Survey, chosen: pl.Series) -> Survey:
+def only(survey: Survey, chosen: pl.Series) -> Survey:
     """The chosen rows, which keep their row numbers."""
     return replace(survey, table=survey.table.filter(chosen), index=ids(survey, None).filter(chosen))
 
@@ -48,7 +48,7 @@ def kept(survey: Survey, study: Study) -> Survey:
             values = listing(map(show, survey.column(name).drop_nulls().unique().sort()), 8)
             raise InputError(f"No row of {survey.source} passes `keep`: its column {name!r} holds {values}.")
         note = f"Left out {count((~passes).sum(), 'row', 'rows')} by the filter on {name}."  # type: ignore[arg-type]
-        survey = replace(_only(survey, passes), notes=(*survey.notes, note))
+        survey = replace(only(survey, passes), notes=(*survey.notes, note))
     return survey
 
 

@@ -64,6 +64,12 @@ class Scores:
     notes: tuple[str, ...]
 
 
+def read_entries(survey: Survey, study: Study, names: list[str]) -> dict[str, tuple[Measure, Scored]]:
+    """How these entries are read, and what the people who pass the study's filter have on each."""
+    scorer = Scorer(survey := kept(survey, study))
+    return {name: (measure, scorer(measure)) for name, measure in measures(study, survey, names).items()}
+
+
 def score_all(survey: Survey, study: Study) -> Scores:
     """Every outcome and scale of the study, and every cause that is made of items."""
     study = _each_scale(study)

@@ -3,7 +3,9 @@
 import math
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
@@ -13,6 +15,7 @@ from iconet._errors import InputError, suggest
 from iconet._toml import toml_key
 
 Value: TypeAlias = bool | float | str
+Edge: TypeAlias = tuple[str, str]
 Record = TypeVar("Record", bound=msgspec.Struct)
 
 
@@ -69,11 +72,25 @@ class Cause(Entry, frozen=True, kw_only=True, omit_defaults=True):
 
 class Outcome(Entry, frozen=True, kw_only=True, omit_defaults=True):
     causes: tuple[str, ...] | None = None
+    overlap: tuple[str | int, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.overlap and not self.items:
+            raise ValueError("`overlap` applies to a score made of `items`")
 
 
 class Bounds(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     at_least: float | None = None
     at_most: float | None = None
+
+
+class Discovery(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What `discover` takes as known."""
+
+    tiers: tuple[tuple[str, ...], ...] = ()
+    required: tuple[Edge, ...] = ()
+    forbidden: tuple[Edge, ...] = ()
 
 
 class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -85,6 +102,8 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     id: str | None = None
     keep: dict[str, Value | tuple[Value, ...] | Bounds] = {}
+    edges: tuple[Edge, ...] = ()
+    discovery: Discovery = Discovery()
     outcomes: dict[str, Outcome] = {}
     causes: dict[str, Cause] = {}
     scales: dict[str, Entry] = {}
@@ -100,15 +119,31 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
                 raise ValueError(
                     f"the outcome {name!r} lists {cause!r}, which is no cause. {suggest(cause, self.causes)}"
                 )
+        self._check_graph()
+
+    def _check_graph(self) -> None:
+        known, nodes = self.discovery, {**self.causes, **self.outcomes}
+        for name in chain(*self.edges):
+            if name in self.outcomes:
+                raise ValueError(
+                    f"`edges` run between causes, but {name!r} is an outcome. Its own `causes` say what acts on it"
+                )
+            if name not in self.causes:
+                raise ValueError(f"`edges` names {name!r}, which is no cause. {suggest(name, self.causes)}")
+        for name in chain(*known.tiers, *known.required, *known.forbidden):
+            if name not in nodes:
+                raise ValueError(f"[discovery] names {name!r}, which is no cause or outcome. {suggest(name, nodes)}")
+        if len(tiered := [*chain(*known.tiers)]) > len(set(tiered)):
+            raise ValueError(f"`tiers` lists {max(tiered, key=tiered.count)!r} twice")
+        for source, target in self.edges:
+            if self.causes[target].fixed:
+                raise ValueError(f"an edge leads from {source!r} to {target!r}, but nothing causes what is `fixed`")
+        in_order(self.edges)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
-            return cls.from_dict(tomllib.loads(Path(path).read_text("utf-8-sig")), str(path))
-        except OSError as error:
-            raise InputError(f"Cannot read the study {path}: {error.strerror}.") from error
-        except UnicodeError as error:
-            raise InputError(f"The study {path} is not UTF-8 text. Save it as UTF-8.") from error
+            return cls.from_dict(tomllib.loads(study_text(path)), str(path))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"The study {path} is not valid TOML: {error}. Text needs straight quotes.") from error
 
@@ -120,6 +155,8 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             if not isinstance(entries, Mapping):
                 raise InputError(f"In {source}, write each of the {section} as a table: [{section}.name].")
             parsed[section] = {name: _convert(e, kind, f"{source}, [{section}.{name}]") for name, e in entries.items()}
+        if "discovery" in content:
+            parsed["discovery"] = _convert(content["discovery"], Discovery, f"{source}, [discovery]")
         return _convert(parsed, cls, source)
 
     @property
@@ -137,6 +174,15 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 StudyLike: TypeAlias = Study | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def study_text(path: str | os.PathLike[str]) -> str:
+    try:
+        return Path(path).read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read the study {path}: {error.strerror}.") from error
+    except UnicodeError as error:
+        raise InputError(f"The study {path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def as_study(
@@ -162,10 +208,26 @@ def as_study(
     )
 
 
+def in_order(edges: Iterable[Edge]) -> list[str]:
+    """The names in the edges, each after its sources."""
+    sorter = TopologicalSorter[str]()
+    for source, target in edges:
+        sorter.add(target, source)
+    try:
+        return list(sorter.static_order())
+    except CycleError as error:
+        raise InputError(f"the edges run in a circle: {' → '.join(error.args[1])}. Take one of them out") from None
+
+
 def _convert(content: Any, kind: type[Record], where: str) -> Record:
     for key in content if isinstance(content, Mapping) else ():
         if key not in kind.__struct_fields__:
-            raise InputError(f"In {where}, the key {key!r} is unknown. {suggest(str(key), kind.__struct_fields__)}")
+            advice = suggest(str(key), kind.__struct_fields__)
+            if kind is Study and key in Discovery.__struct_fields__:
+                advice = "It belongs under [discovery]."
+            elif key in Study.__struct_fields__:
+                advice = "It belongs at the top of the file, above the first [heading]."
+            raise InputError(f"In {where}, the key {key!r} is unknown. {advice}")
     try:
         # NumPy's numbers, which come from data, become plain ones first.
         return msgspec.convert(msgspec.to_builtins(content, enc_hook=_plain), kind)

@@ -42,7 +42,7 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
         if np.ptp(scores) == 0:
             only = _level_name(measure, scores[0]) if first.numbers else scores[0].item()
             raise InputError(f"In {source}, everyone has {show(only)} for {measure.name}. Leave it out of the study.")
-        nominal = len(measure.items) == 1 and first.numbers is not None and first.range is None
+        nominal = measure.nominal
         ends = (
             (0.0, max([*first.words.values(), *(code for _, code in first.numbers or ())])) if nominal else measure.ends
         )
@@ -51,9 +51,6 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
         if not step and not ends:
             low = low if _piled(scores, low) else 0.0 if low > 0 else -math.inf
             high = high if _piled(scores, high) else math.inf
-        levels = Scale(low, high, step).levels
-        counted = np.round((scores - low) / step).astype(int) if nominal or levels <= FEW_LEVELS else None
-        order = np.sort(scores)
         return cls(
             measure=measure,
             low=low if math.isfinite(low) else None,
@@ -61,12 +58,19 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
             step=step,
             nominal=nominal,
             declared=ends is not None,
-            held=() if counted is None else tuple(np.bincount(counted, minlength=int(levels)).tolist()),
-            reach=(order[FEWEST - 1].item(), order[-FEWEST].item()),
+            held=(),
+            reach=(low, high),
             span=high - low if math.isfinite(high - low) else np.ptp(scores).item(),
             fixed=getattr(entry, "fixed", False),
             causes=getattr(entry, "causes", None),
-        )
+        ).counted(scores)
+
+    def counted(self, scores: Floats) -> Self:
+        """With `held` and `reach` as they are among people with these scores."""
+        scale, order, held = self.scale, np.sort(scores), []
+        if self.nominal or scale.levels <= FEW_LEVELS:
+            held = np.bincount(np.round((scores - scale.low) / self.step).astype(int), None, int(scale.levels)).tolist()
+        return msgspec.structs.replace(self, held=tuple(held), reach=(order[FEWEST - 1].item(), order[-FEWEST].item()))
 
     @property
     def name(self) -> str:
@@ -76,6 +80,11 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
     def scale(self) -> Scale:
         low, high = -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
         return Scale(low, high, self.step, self.nominal)
+
+    @property
+    def unordered(self) -> bool:
+        """Two nominal levels can be put in an order, and more cannot."""
+        return self.nominal and len(self.held) > 2
 
     @property
     def levels(self) -> list[float]:

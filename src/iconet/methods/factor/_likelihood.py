@@ -25,7 +25,7 @@ class Blocks(NamedTuple):
     weight: Any  # [block, row]: 1, or 1 / FILLS for a fill
 
 
-def in_blocks(causes: Floats, scores: Floats, filled: Floats, their_scores: Floats, rng: np.random.Generator) -> Blocks:
+def as_blocks(causes: Floats, scores: Floats, filled: Floats, their_scores: Floats, rng: np.random.Generator) -> Blocks:
     """People with complete causes and people with fills ([person, fill, cause]), mixed through the blocks."""
     whole = np.c_[causes, scores, np.ones(len(causes))]
     parts = np.c_[

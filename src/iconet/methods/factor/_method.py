@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, ClassVar, Self
 
 import jax
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from iconet._arrays import Bools, Floats, Ints
+from iconet._recipe import Recipe
+from iconet.methods._blocks import in_blocks
 from iconet.methods._cause_model import CauseModel
 from iconet.methods._contract import Progress, Sample, Scenarios
 from iconet.methods._named import from_named, to_named
 from iconet.methods.factor import _answers, _basis, _link
 from iconet.methods.factor._ladder import SEARCH_PEOPLE, climb
-from iconet.methods.factor._likelihood import FILLS, in_blocks
+from iconet.methods.factor._likelihood import FILLS, as_blocks
 from iconet.methods.factor._mechanism import Frame, Weights
 from iconet.methods.factor._start import SHARED, start
 from iconet.methods.factor._terms import Rung, catalogue
@@ -30,6 +32,9 @@ CUT_FLOOR, EXACT_FLOOR = 0.05, 0.02
 
 @dataclass(frozen=True)
 class FactorMethod:
+    as_published: ClassVar[bool] = False
+    factual_error: ClassVar[None] = None
+
     frame: Frame
     weights: Weights
     units: Units
@@ -37,7 +42,7 @@ class FactorMethod:
     direction: Floats  # ±1, so that a higher factor means a higher first outcome; 0 where there is no factor
 
     @classmethod
-    def fit(cls, sample: Sample, cause_model: CauseModel, seed: int, progress: Progress) -> Self:
+    def fit(cls, sample: Sample, cause_model: CauseModel, recipe: Recipe, seed: int, progress: Progress) -> Self:
         # The matrices between the compiled passes are small, and BLAS's idle threads would take XLA's cores.
         with threadpool_limits(1, "blas"):
             return cls._fit(sample, cause_model, np.random.default_rng(seed), progress, seek_factor=True)
@@ -68,12 +73,12 @@ class FactorMethod:
         terms = catalogue(frame, features, first.weights, acts_on, first.has_factor)
         gaps = np.isnan(causes).any(1)
         filled = cause_model.fill(causes[gaps], FILLS) - units.origin
-        blocks = in_blocks(causes[~gaps] - units.origin, scores[~gaps], filled, scores[gaps], rng)
+        blocks = as_blocks(causes[~gaps] - units.origin, scores[~gaps], filled, scores[gaps], rng)
         frame, weights, rungs = climb(frame, first.weights, terms, blocks, rng, progress)
 
         direction = 0.0
         if first.has_factor:
-            (loadings,) = _answers.in_blocks(_answers.loadings, frame, weights, complete[-1024:])
+            (loadings,) = in_blocks(partial(_answers.loadings, frame, weights), complete[-1024:])
             if np.sort(np.sqrt((loadings**2).mean(0)))[-2:].prod() < SHARED / 2:
                 # What the start took for a factor was its own misfit.
                 return cls._fit(sample, cause_model, rng, progress, seek_factor=False)
@@ -85,8 +90,8 @@ class FactorMethod:
         return tuple(list(Rung)[position].value for position in self.rungs)
 
     @property
-    def has_factor(self) -> bool:
-        return bool(self.direction)
+    def factor_width(self) -> int:
+        return int(bool(self.direction))
 
     def predict(self, causes: Floats) -> Floats:
         unknown = np.full((len(causes), len(self.units.order)), np.nan)
@@ -112,7 +117,7 @@ class FactorMethod:
         return jax.device_put((self.frame, self.weights))
 
     def _run(self, function: Any, causes: Floats, *tables: Floats) -> list[Floats]:
-        return _answers.in_blocks(function, *self._on_device, causes - self.units.origin, *tables)
+        return in_blocks(partial(function, *self._on_device), causes - self.units.origin, *tables)
 
 
 def _first_holders(causes: Floats, sample: Sample) -> Bools:

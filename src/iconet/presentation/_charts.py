@@ -1,0 +1,28 @@
+"""Charts as image files. Altair and its converter are slow to import, so each chart imports them itself."""
+
+import os
+from typing import Any
+
+from iconet._atomic import replacing
+from iconet.presentation._table_files import kind_of
+
+IMAGE_KINDS = (".png", ".svg", ".pdf")
+BLUE, ORANGE = "#08519c", "#b34700"  # These stay apart for colour-blind readers.
+
+
+def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:
+    import vl_convert
+
+    save_svg(vl_convert.vegalite_to_svg(chart.properties(padding=16).configure_view(stroke=None).to_dict()), path)
+
+
+def save_svg(svg: str, path: str | os.PathLike[str]) -> None:
+    """As the kind of image that the path names."""
+    import vl_convert
+
+    kind = kind_of(path, IMAGE_KINDS)
+    with replacing(path) as file:
+        if kind == ".svg":
+            file.write(svg.encode())
+        else:
+            file.write(vl_convert.svg_to_png(svg, scale=2) if kind == ".png" else vl_convert.svg_to_pdf(svg))

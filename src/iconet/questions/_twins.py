@@ -1,0 +1,52 @@
+"""The paper's Table 3: people who gave the same answers and have different counterfactuals."""
+
+import numpy as np
+import polars as pl
+
+from iconet._errors import InputError
+from iconet._words import show
+from iconet.fitting import Fitted
+from iconet.methods import Progress
+from iconet.questions._change import Change
+from iconet.questions._people import what_if
+from iconet.study import Coded, Variable
+
+
+def twins(fitted: Fitted, coded: Coded, change: Change, progress: Progress) -> pl.DataFrame:
+    """For each set of answers, the two people whose changes differ most. The most different pairs come first."""
+    if not change.steps:
+        raise InputError('Say what to change, as in set={"sleep": 0}.')
+    codebook = fitted.codebook
+    coded = coded.only(coded.complete & change.differs(Change(), coded.causes))
+    _, group, sizes = np.unique(coded.causes, axis=0, return_inverse=True, return_counts=True)
+    shared = sizes[group] > 1
+    coded, group = coded.only(shared), group[shared]
+    answers, outcomes = what_if(fitted, coded, change, progress), len(codebook.outcomes)
+
+    spans = pl.Series([outcome.span for outcome in codebook.outcomes])
+    person, outcome = np.divmod(np.arange(len(answers)), outcomes)
+    moved = pl.col("moved")
+    pairs = (
+        pl.DataFrame({"group": group[person], "outcome": outcome, "person": person})
+        .with_columns(moved=answers["change"] / spans.gather(outcome))
+        .group_by("group", "outcome", maintain_order=True)
+        .agg(pl.col("person").sort_by(moved, maintain_order=True).gather([0, -1]), gap=moved.max() - moved.min())
+        .filter(pl.col("gap") > 0)
+        .sort("gap", descending=True, maintain_order=True)
+        .unique("group", keep="first", maintain_order=True)
+    )
+    chosen = np.array(pairs["person"].to_list(), int).ravel()
+    same = [", ".join(map(_answer, codebook.causes, row)) for row in coded.causes[chosen[::2]]]
+    pair = np.arange(len(chosen) * outcomes) // (2 * outcomes)
+    return answers[(outcomes * chosen[:, None] + np.arange(outcomes)).ravel()].select(
+        pl.Series("pair", pair + 1),
+        pl.exclude("note"),
+        pl.Series("answers", same, pl.String).gather(pair),
+        pl.Series("people_alike", sizes[group[chosen[::2]]][pair]),
+        "note",
+    )
+
+
+def _answer(cause: Variable, value: float) -> str:
+    given = cause.as_given(float(value))
+    return f"{cause.name}={given if isinstance(given, str) else show(given)}"
