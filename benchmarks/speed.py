@@ -21,14 +21,16 @@ KERAS = """
 import sys, numpy as np
 from peers import keras_recipe
 table, causes = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1), int(sys.argv[2])
-keras_recipe.fit(table[:, :causes], table[:, causes:], 0, float(sys.argv[3]))
+keras_recipe.fit(table[:, :causes], table[:, causes:], 0, float(sys.argv[3]), "plain" not in sys.argv)
 """
 
 
-def process(*command: object) -> tuple[float, float]:
+def process(*command: object, **variables: str) -> tuple[float, float]:
     """Seconds, and peak memory in GB."""
     started = time.perf_counter()
-    environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false", "PYTHONPATH": str(Path(__file__).parent)}
+    environment = (
+        os.environ | variables | {"JAX_ENABLE_COMPILATION_CACHE": "false", "PYTHONPATH": str(Path(__file__).parent)}
+    )
     with tempfile.TemporaryFile() as log:
         child = subprocess.Popen([str(part) for part in command], env=environment, stdout=log, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)
@@ -45,17 +47,23 @@ def keras_seconds(data: Path, causes: int, people: int) -> float:
     return short + (longer - short) * (1 - SHARES[0]) / (SHARES[1] - SHARES[0])
 
 
-def measure(name: str, people: int, seed: int, folder: Path, with_keras: bool) -> dict[str, float]:
+def files(name: str, people: int, seed: int, folder: Path) -> tuple[Path, Path, Path, int]:
+    """The data and the study, written; where the model goes; and the number of causes."""
     world = SUITES["holdout"][name].world(seed)
     data, study, model = folder / "people.csv", folder / "study.toml", folder / "model.iconet"
     world.table(world.draw(people, seed)).write_csv(data)
     study.write_text("\n".join(f"{section} = {toml_value(entries)}" for section, entries in world.study.items()))
+    return data, study, model, len(world.cause_names)
+
+
+def measure(name: str, people: int, seed: int, folder: Path, with_keras: bool) -> dict[str, float]:
+    data, study, model, causes = files(name, people, seed, folder)
     runs = {
         "fit": process(*ICONET, "fit", data, "--study", study, "--out", model),
         "whatif": process(*ICONET, "whatif", model, data, "--shift", "x1=1", "--out", folder / "out.csv"),
         "population": process(*ICONET, "population", model, data),
     }
-    keras = keras_seconds(data, len(world.cause_names), people) if with_keras else np.nan
+    keras = keras_seconds(data, causes, people) if with_keras else np.nan
     return {f"{command} s": run[0] for command, run in runs.items()} | {
         "peak GB": max(run[1] for run in runs.values()),
         "Keras s": keras,

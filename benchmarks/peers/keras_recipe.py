@@ -1,4 +1,4 @@
-"""The paper's recipe (sections 4.2.3 and 5) in Keras on TensorFlow.
+"""The paper's recipe (sections 4.2.3 and 5) in Keras.
 
 Three things help it beyond the paper: all epochs run as one call, the sigmoid starts at the mean score so that it does
 not die on a floor, and its change is added to the observed score, which cancels its error of reconstruction.
@@ -14,7 +14,8 @@ from peers import Answer
 BASE_EPOCHS, EPOCHS, BATCH = 250, 500, 128
 
 
-def fit(x: np.ndarray, y: np.ndarray, seed: int, share_of_epochs: float = 1.0) -> Answer:
+def fit(x: np.ndarray, y: np.ndarray, seed: int, share_of_epochs: float = 1.0, one_call: bool = True) -> Answer:
+    """Without `one_call`, it is trained by a plain `model.fit`, as the paper's was."""
     keras.utils.set_random_seed(seed)
     x_mean, x_sd, y_low, y_span = x.mean(0), x.std(0), y.min(0), np.ptp(y, axis=0)
 
@@ -25,6 +26,10 @@ def fit(x: np.ndarray, y: np.ndarray, seed: int, share_of_epochs: float = 1.0) -
         return ((y - y_low) / y_span).astype("float32")
 
     def train(model: keras.Model, inputs: object, target: np.ndarray, epochs: int) -> keras.Model:
+        if not one_call:
+            model.compile(keras.optimizers.Adam(0.001), "mae")
+            model.fit(inputs, target, BATCH, round(epochs * share_of_epochs), verbose=0)
+            return model
         rows = tf.data.Dataset.range(len(target)).shuffle(len(target), seed).batch(BATCH).repeat()
         batches = rows.map(lambda batch: keras.tree.map_structure(lambda a: tf.gather(a, batch), (inputs, target)))
         steps = -(-len(target) // BATCH) * round(epochs * share_of_epochs)
@@ -35,7 +40,7 @@ def fit(x: np.ndarray, y: np.ndarray, seed: int, share_of_epochs: float = 1.0) -
     bases = [train(_base(), causes(x), score[:, None], BASE_EPOCHS) for score in scores(y).T]
 
     def evidence(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        residuals = scores(y) - np.hstack([base(causes(x)).numpy() for base in bases])
+        residuals = scores(y) - np.hstack([np.asarray(base(causes(x))) for base in bases])
         return np.hstack([causes(x), scores(y), residuals])
 
     network = train(_iconet(x.shape[1], scores(y).mean(0)), (evidence(x, y), causes(x)), scores(y), EPOCHS)
