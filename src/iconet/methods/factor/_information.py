@@ -79,5 +79,9 @@ def _promising(terms: Terms, gradient: Floats, diagonal: Floats, listed: Ints, m
         promise[family.members] = ((np.bincount(family.group, squares) - sizes) / np.sqrt(sizes))[family.group]
         if len(family.members) <= SMALL:
             promise[family.members] = np.inf
+    # A power in the model takes up the gradient of its cause's free curve, even where it has the wrong shape.
+    powered = np.isin(terms.columns[0, terms.curves], terms.columns[0, np.intersect1d(terms.powers, listed)])
+    hidden = terms.curves[powered & (promise[terms.curves] > -np.inf) & ~np.isin(terms.curves, listed)]
+    promise[hidden[: most // 3]] = np.inf
     promise[listed] = -np.inf
     return np.argsort(-promise, kind="stable")[: min(most, np.count_nonzero(promise > -np.inf))]

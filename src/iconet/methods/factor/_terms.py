@@ -44,6 +44,8 @@ class Terms:
     fixed: Floats  # [weight]: the prior variance of the weights that every model has, else 0
     columns: Ints  # [2, weight]: the columns that a weight acts on, or -1
     lines: Ints  # [outcome or common, column]: the straight-line effects
+    powers: Ints  # the squares and cubes in the means
+    curves: Ints  # the means' free curves, the common ones first
     spreads: Ints  # [outcome]: the log size of the own noise
     ridge_uses: Ints  # [ridge, use]: the weights through which a ridge acts
     ridge_inputs: Ints  # [ridge, input]: the weights of its direction
@@ -104,4 +106,5 @@ def catalogue(frame: Frame, features: Features, weights: Weights, acts_on: Bools
     inputs = at.directions[:, (features.shape == Shape.CONSTANT) | line & allowed[-1]]
     uses = ridges.reshape(RIDGES, -1)
     of_noise = [each for each in families if each.rung is Rung.SPREAD or each.members[0] in at.shape]
-    return Terms(families, of_noise, fixed, columns, at.terms[:, 0, line], at.terms[:outcomes, -1, 0], uses, inputs)
+    means = at.terms[:, 0, line], *(at.terms[::-1, 0, features.shape == each].ravel() for each in (Shape.POWER, Shape.CURVE))
+    return Terms(families, of_noise, fixed, columns, *means, at.terms[:outcomes, -1, 0], uses, inputs)  # type: ignore[call-arg]
