@@ -46,7 +46,15 @@ def test_the_nhanes_files_are_joined_as_the_page_says(run, root, data):
 def test_the_study_page_has_a_valid_example_and_every_key(root):
     page = root / "docs/study.md"
     assert iconet.Study.from_dict(tomllib.loads(blocks(page, "toml")[0])).causes
-    keys = {*Cause.__struct_fields__, *Outcome.__struct_fields__, *Discovery.__struct_fields__, "edges"}
+    keys = {
+        *Cause.__struct_fields__,
+        *Outcome.__struct_fields__,
+        *Discovery.__struct_fields__,
+        "edges",
+        "weight",
+        "strata",
+        "clusters",
+    }
     assert [key for key in keys if f"`{key}`" not in page.read_text("utf-8")] == []
 
 

@@ -4,8 +4,8 @@
 >>> world = iconet.simulate.LikertWorld(seed=0)
 >>> people = world.table(world.draw(300, seed=0))
 >>> model = iconet.fit(people, study=world.study, quiet=True)
->>> model.what_if(people, set={"x1": 0}).columns
-['id', 'outcome', 'observed', 'counterfactual', 'change', 'downstream', 'note']
+>>> model.what_if(people, set={"x1": 0}).columns[:7]
+['id', 'outcome', 'observed', 'counterfactual', 'change', 'low', 'high']
 """
 
 from importlib import import_module

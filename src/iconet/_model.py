@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from iconet import questions
 from iconet._errors import InputError
 from iconet._recipe import Recipe
+from iconet.checking import check
 from iconet.fitting import Fitted, fit_survey, load_fitted, save_fitted
 from iconet.presentation import describe_model, heatmaps, progress_bar, save_chart, tell
-from iconet.questions import Change, Values
+from iconet.questions import Case, Change, Values, checked_level
 from iconet.reading import Data, Survey, as_survey, like
-from iconet.study import Coded, Study, StudyLike, as_study
+from iconet.study import Coded, Study, StudyLike, as_study, kept
+
+LEVEL = 0.95
 
 
 def fit(
@@ -56,7 +59,7 @@ class Model:
 
     A change names causes: `set` puts everyone at a value, `shift` moves them and stops at the scale's end, and
     `at_most` and `at_least` move only those beyond a value. A value is a number, or an answer's words. It flows along
-    the study's edges to the causes downstream, unless `propagate` is false.
+    the study's edges to the causes downstream, unless `propagate` is false. `level` is that of `low` and `high`.
     """
 
     fitted: Fitted
@@ -70,17 +73,17 @@ class Model:
         """The kinds of term that the data supported, simplest first."""
         return self.fitted.method.form
 
-    def predict(self, data: Data) -> Any:
+    def predict(self, data: Data, *, level: float = LEVEL) -> Any:
         """The mean outcomes of people with each person's causes. Their own outcomes are not needed."""
         coded = self.fitted.codebook.code(self._survey(data), need_outcomes=False)
         with progress_bar("Predicting") as progress:
-            return like(data, questions.predict(self.fitted, coded, progress))
+            return like(data, questions.predict(self.fitted, coded, checked_level(level), progress))
 
-    def factor(self, data: Data) -> Any:
+    def factor(self, data: Data, *, level: float = LEVEL) -> Any:
         """Each person's factor, in standard deviations and as a percentile. Higher means a higher first outcome."""
         coded = self._code(data)
         with progress_bar("Inferring") as progress:
-            return like(data, questions.factor(self.fitted, coded, progress))
+            return like(data, questions.factor(self.fitted, coded, checked_level(level), progress))
 
     def what_if(
         self,
@@ -91,11 +94,12 @@ class Model:
         at_most: Values = None,
         at_least: Values = None,
         propagate: bool = True,
+        level: float = LEVEL,
     ) -> Any:
         """What each person would have scored after a change, with their factor and their own noise as they are."""
         change, coded = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate), self._code(data)
         with progress_bar("Answering") as progress:
-            return like(data, questions.what_if(self.fitted, coded, change, progress))
+            return like(data, questions.what_if(self.fitted, coded, change, checked_level(level), progress))
 
     def twins(
         self,
@@ -106,11 +110,12 @@ class Model:
         at_most: Values = None,
         at_least: Values = None,
         propagate: bool = True,
+        level: float = LEVEL,
     ) -> Any:
         """Pairs of people who gave the same answers and would change differently, the most different first."""
         change, coded = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate), self._code(data)
         with progress_bar("Answering") as progress:
-            return like(data, questions.twins(self.fitted, coded, change, progress))
+            return like(data, questions.twins(self.fitted, coded, change, checked_level(level), progress))
 
     def effect(
         self,
@@ -122,33 +127,68 @@ class Model:
         at_least: Values = None,
         versus: Values = None,
         by: str | None = None,
+        case: str | None = None,
         propagate: bool = True,
+        level: float = LEVEL,
     ) -> Any:
         """The mean change over everyone: from how they are, or from having the causes set as in `versus`.
 
-        `by` gives it for each value of a column, a cause or an outcome.
+        `by` gives it for each value of a column, a cause or an outcome, or for bands of the "factor". A `case` such as
+        "phq9>=10" adds its prevalence before and after.
         """
         codebook, survey = self.fitted.codebook, self._survey(data, by)
         change = Change.of(codebook, set, shift, at_most, at_least, propagate)
-        baseline = Change.of(codebook, versus, propagate=propagate)
-        if survey.table.is_empty():
-            raise InputError("There is nobody in the table to average over.")
-        coded = codebook.code(survey)
-        groups = None if by is None else questions.groups_by(by, codebook, coded, survey)
+        baseline, coded = Change.of(codebook, versus, propagate=propagate), self._sampled(survey)
+        asked = None if by is None else questions.grouping(by, self.fitted, coded, survey)
+        counted = None if case is None else Case.of(case, codebook)
         with progress_bar("Averaging") as progress:
-            return like(data, questions.effect(self.fitted, coded, change, baseline, groups, progress))
+            table = questions.effect(
+                self.fitted, coded, change, baseline, asked, counted, checked_level(level), progress
+            )
+        return like(data, table)
 
-    def population(self, data: Data, *, plot: str | os.PathLike[str] | None = None, propagate: bool = True) -> Any:
+    def population(
+        self, data: Data, *, plot: str | os.PathLike[str] | None = None, propagate: bool = True, level: float = LEVEL
+    ) -> Any:
         """Whose outcomes would fall and rise with each cause at its lowest and highest, or at each nominal level.
 
         `plot` also saves that as a heatmap, in a .png, .svg or .pdf file.
         """
-        coded = self._code(data)
+        coded = self._sampled(self._survey(data))
         with progress_bar("Changing each cause") as progress:
-            table = questions.population(self.fitted, coded, propagate, progress)
+            table = questions.population(self.fitted, coded, propagate, checked_level(level), progress)
         if plot is not None:
             save_chart(heatmaps({"": table}), plot)
         return like(data, table)
+
+    def sensitivity(
+        self,
+        data: Data,
+        set: Values = None,
+        shift: Values = None,
+        *,
+        at_most: Values = None,
+        at_least: Values = None,
+        versus: Values = None,
+        tie: float | None = None,
+        level: float = LEVEL,
+    ) -> Any:
+        """How strongly the factor would have to be tied to a cause to explain its direct effect away.
+
+        A tie is their correlation, given the other causes. `tie` also gives the effect if it were that strong. With no
+        change, each cause goes up a step in turn.
+        """
+        codebook, coded = self.fitted.codebook, self._sampled(self._survey(data))
+        change, baseline = Change.of(codebook, set, shift, at_most, at_least), Change.of(codebook, versus)
+        with progress_bar("Trying ties") as progress:
+            table = questions.sensitivity(self.fitted, coded, change, baseline, tie, checked_level(level), progress)
+        return like(data, table)
+
+    def check(self, data: Data) -> Any:
+        """Nine checks against the fitting data, each with a verdict. They refit the model on each half of it."""
+        coded = self._sampled(kept(self._survey(data, *self.study.keep), self.study))
+        with progress_bar("Checking") as progress:
+            return like(data, check(self.fitted, coded, progress))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, which holds no person's row."""
@@ -157,12 +197,18 @@ class Model:
     def __repr__(self) -> str:
         return describe_model(self.fitted)
 
-    def _survey(self, data: Data, also: str | None = None) -> Survey:
+    def _survey(self, data: Data, *also: str | None) -> Survey:
         codebook = self.fitted.codebook
-        survey = as_survey(data, codebook.id, codebook.columns().union([also] if also else []))
+        survey = as_survey(data, codebook.id, codebook.columns().union(codebook.sampling.columns(), filter(None, also)))
         if survey is not data:  # Whoever read it themselves has the notes.
             tell(*survey.notes)
         return survey
 
     def _code(self, data: Data) -> Coded:
         return self.fitted.codebook.code(self._survey(data))
+
+    def _sampled(self, survey: Survey) -> Coded:
+        """With the survey weights, strata and clusters, which only averages need."""
+        if survey.table.is_empty():
+            raise InputError("There is nobody in the table to average over.")
+        return replace(self.fitted.codebook.code(survey), design=self.fitted.codebook.sampling.read(survey))

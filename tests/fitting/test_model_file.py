@@ -17,7 +17,11 @@ method/frame.basis.spread method/frame.basis.warps method/frame.common method/fr
 method/frame.link.ends method/frame.link.knots method/frame.link.log_slopes method/frame.link.mean_ramps
 method/frame.link.modes method/frame.link.step method/frame.reach
 method/units.centre method/units.ends method/units.logged method/units.order method/units.origin method/units.spread
-method/weights.bends method/weights.directions method/weights.link method/weights.shape method/weights.terms"""
+method/weights.bends method/weights.directions method/weights.link method/weights.shape method/weights.terms
+causes/far method/doubt.draws method/doubt.positions method/loadings method/remainder.errors method/remainder.freedom
+method/remainder.hats.cause method/remainder.hats.knots method/remainder.hats.line_cause method/remainder.hats.lines
+method/remainder.inflation method/remainder.missed method/remainder.precision method/remainder.slopes
+method/remainder.tilt_errors method/remainder.tilts"""
 
 
 @pytest.fixture(scope="module")

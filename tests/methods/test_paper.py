@@ -67,7 +67,9 @@ def test_training_is_adam_on_the_l1_loss_with_a_short_last_batch():
     x, y, start = rng.normal(size=(10, 2)), rng.normal(size=(10, 1)), _networks.fresh([2, 1], rng)
     recipe, flat, moments = Recipe(batch_size=4, learning_rate=0.05), np.r_[start[0][0][:, 0], 0], np.zeros((2, 3))
     inputs = [x, np.zeros((10, 1))]
-    *_, (done, found) = _training.training(_networks.base, start, inputs, y, 3, recipe, np.random.default_rng(1))
+    *_, (done, found) = _training.training(
+        _networks.base, start, inputs, y, np.ones(10), 3, recipe, np.random.default_rng(1)
+    )
     rng = np.random.default_rng(1)
     batches = [batch for _ in range(3) for batch in np.split(rng.permutation(10), [4, 8])]
     for step, batch in enumerate(batches, 1):
@@ -124,8 +126,8 @@ def test_an_impossible_recipe_is_refused(people, options, message):
 
 
 def test_a_wider_factor_gets_a_column_for_each_unit(people, study, small):
-    found = iconet.fit(people, study, **small, factor_width=2).factor(people).drop_nulls()
-    assert found.columns == ["id", "factor", "percentile", "factor_2", "percentile_2", "note"]
+    found = iconet.fit(people, study, **small, factor_width=2).factor(people).drop_nulls("factor")
+    assert found.columns == ["id", "factor", "percentile", "low", "high", "factor_2", "percentile_2", "note"]
     assert found["percentile_2"].quantile(0.25) == pytest.approx(25, abs=1)
 
 

@@ -10,7 +10,7 @@ import iconet
 
 def test_everyone_comes_back_in_order_with_their_id(default_model, people):
     answers = default_model.what_if(people, set={"sleep": 0})
-    assert answers.columns == ["id", "outcome", "observed", "counterfactual", "change", "downstream", "note"]
+    assert answers.columns[:7] == ["id", "outcome", "observed", "counterfactual", "change", "low", "high"]
     assert answers["id"].to_list() == np.repeat(people["person"].to_list(), 3).tolist()
     assert answers["outcome"].to_list() == ["phq9", "strain", "ease"] * len(people)
     assert answers["change"].null_count() == answers["counterfactual"].null_count() == 0
@@ -128,7 +128,7 @@ def test_without_an_id_column_the_index_or_row_number_stands_in(people, study):
 
 
 def test_an_empty_table_gets_an_empty_answer(default_model, people):
-    assert default_model.what_if(people.clear(), set={"sleep": 0}).shape == (0, 7)
+    assert default_model.what_if(people.clear(), set={"sleep": 0}).shape == (0, 11)
 
 
 def test_an_absurd_score_still_gets_a_finite_answer(model, people):

@@ -19,6 +19,7 @@ ModelPath = Annotated[Path, Parameter(help="A model that `iconet fit` wrote.")]
 Out = Annotated[Path | None, Parameter(help="Write the whole table here: .csv, .xlsx, .parquet or .json.")]
 Pairs = Annotated[tuple[str, ...], Parameter(json_list=False, show_default=False)]
 Names = Pairs
+Level = Annotated[float, Parameter(help="The chance that low and high take in the true value.")]
 Propagate = Annotated[
     bool,
     Parameter(
@@ -81,9 +82,9 @@ class Changes:
     at_least: Pairs = ()
     """CAUSE=VALUE: bring up those below it."""
 
-    def values(self) -> dict[str, dict[str, str]]:
+    def values(self, optional: bool = False) -> dict[str, Any]:
         asked = {verb: assignments(given, verb) for verb, given in vars(self).items()}
-        if not any(asked.values()):
+        if not optional and not any(asked.values()):
             raise InputError("Say what to change, as in --set sleep=0 or --shift sleep=-1.")
         return asked
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from iconet._atomic import replacing
 from iconet._errors import InputError
+from iconet._recipe import Recipe
 from iconet.fitting._fitted import Fitted
 from iconet.methods import METHODS, CauseModel, Child
 from iconet.study import Codebook, Study
@@ -38,6 +39,7 @@ class _Heading(msgspec.Struct):
 
 class _Manifest(_Heading):
     method: str
+    recipe: Recipe
     seed: int
     versions: dict[str, str]
     study: dict[str, Any]
@@ -52,11 +54,11 @@ def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
     arrays = {f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()}
     study, shapes = msgspec.to_builtins(fitted.study), {name: array.shape for name, array in arrays.items()}
     manifest = _Manifest(
-        FORMAT, VERSION, fitted.method_name, fitted.seed, fitted.versions, study, fitted.codebook, shapes
+        FORMAT, VERSION, fitted.method_name, fitted.recipe, fitted.seed, fitted.versions, study, fitted.codebook, shapes
     )
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open(_MANIFEST, "w") as member:
-            member.write(msgspec.json.format(msgspec.json.encode(manifest)))
+            member.write(msgspec.json.format(msgspec.json.encode(manifest, enc_hook=np.generic.item)))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)
@@ -104,5 +106,14 @@ def _unpack(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Fitted:
     rest = kind.from_arrays(groups["without_overlap"]) if codebook.without_overlap else None
     method = kind.from_arrays(groups["method"])
     return Fitted(
-        study, codebook, cause_model, children, manifest.method, method, rest, manifest.seed, manifest.versions
+        study,
+        codebook,
+        cause_model,
+        children,
+        manifest.method,
+        method,
+        rest,
+        manifest.recipe,
+        manifest.seed,
+        manifest.versions,
     )

@@ -1,5 +1,6 @@
 """From a survey and its study to a model."""
 
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -24,9 +25,15 @@ def fit_survey(
     elif discover:
         study = with_causes(find_graph(survey, study, "order", 0, None, seed, progress))
     codebook, coded, notes = prepare(survey, study, kind.as_published)
-    parents, samples = _parents(study, codebook, coded), [_sample(codebook, coded)]
+    return fit_coded(study, codebook, coded, method, recipe, seed, progress), notes
+
+
+def fit_coded(
+    study: Study, codebook: Codebook, coded: Coded, method: str, recipe: Recipe, seed: int, progress: Progress
+) -> Fitted:
+    kind, parents, samples = METHODS[method], _parents(study, codebook, coded), [_sample(codebook, coded)]
     if codebook.without_overlap and coded.without_overlap:
-        samples.append(_sample(codebook.without_overlap, coded.without_overlap))
+        samples.append(_sample(codebook.without_overlap, replace(coded.without_overlap, design=coded.design)))
 
     def stage(number: int) -> Progress:
         return lambda share: progress((number + share) / (len(samples) + len(parents)))
@@ -38,7 +45,7 @@ def fit_survey(
         for n, (child, own) in enumerate(parents.items(), len(samples))
     )
     versions = {package: version(package) for package in ("iconet", "jax", "jaxlib", "numpy", "scipy")}
-    return Fitted(study, codebook, cause_model, children, method, whole, next(iter(rest), None), seed, versions), notes
+    return Fitted(study, codebook, cause_model, children, method, whole, next(iter(rest), None), recipe, seed, versions)
 
 
 def _check(method: str, recipe: Recipe, discover: bool) -> None:
@@ -55,7 +62,7 @@ def _check(method: str, recipe: Recipe, discover: bool) -> None:
 
 def _sample(codebook: Codebook, coded: Coded) -> Sample:
     scales = [cause.scale for cause in codebook.causes]
-    return Sample(coded.causes, coded.modelled, scales, codebook.modelled_scales(coded), codebook.acts_on)
+    return Sample(coded.causes, coded.modelled, scales, codebook.modelled_scales(coded), codebook.acts_on, coded.design)
 
 
 def _parents(study: Study, codebook: Codebook, coded: Coded) -> dict[int, np.ndarray]:

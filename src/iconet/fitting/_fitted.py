@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from iconet._recipe import Recipe
 from iconet.methods import CauseModel, Child, Method
 from iconet.study import Codebook, Study
 
@@ -15,6 +16,7 @@ class Fitted:
     method_name: str
     method: Method
     overlap_method: Method | None  # of the outcomes without their overlapping items
+    recipe: Recipe
     seed: int
     versions: dict[str, str]  # The same seed gives the same model on one machine with these versions.
 

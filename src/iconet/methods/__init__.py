@@ -3,9 +3,24 @@
 from iconet.methods._cause_model import CauseModel
 from iconet.methods._contract import Method, Progress, Sample, Scenarios
 from iconet.methods._edges import Causes, Child
-from iconet.methods.factor import FactorMethod
+from iconet.methods._remainder import Hats, Remainder
+from iconet.methods.factor import FactorMethod, Rung
 from iconet.methods.paper import PaperMethod, train_bases
 
 METHODS: dict[str, type[Method]] = {"factor": FactorMethod, "paper": PaperMethod}
 
-__all__ = ["METHODS", "CauseModel", "Causes", "Child", "Method", "Progress", "Sample", "Scenarios", "train_bases"]
+__all__ = [
+    "METHODS",
+    "CauseModel",
+    "Causes",
+    "Child",
+    "FactorMethod",
+    "Hats",
+    "Method",
+    "Progress",
+    "Remainder",
+    "Rung",
+    "Sample",
+    "Scenarios",
+    "train_bases",
+]

@@ -13,10 +13,9 @@ BLOCK = 256  # XLA's last digits depend on an array's size, so other rows would 
 
 def in_blocks(function: Callable[..., tuple[Array, ...]], *tables: Floats) -> list[Floats]:
     """The tables, and what `function` returns for a block of each, have their rows first."""
-    rows, spare = len(tables[0]), -len(tables[0]) % BLOCK
-    padded = [
-        np.pad(table.clip(-HUGE, HUGE).astype(np.float32), [(0, spare)] + [(0, 0)] * (table.ndim - 1))
-        for table in tables
-    ]
+    rows = len(tables[0])
+    padded = [np.zeros((rows + -rows % BLOCK, *table.shape[1:]), np.float32) for table in tables]
+    for table, room in zip(tables, padded, strict=True):
+        table.clip(-HUGE, HUGE, out=room[:rows])
     parts = [function(*(a[at : at + BLOCK] for a in padded)) for at in range(0, rows, BLOCK)]
     return [np.concatenate(part)[:rows] for part in zip(*parts, strict=True)]

@@ -1,4 +1,4 @@
-"""A model of the causes alone, blind to the outcomes and the factor: a Gaussian copula. It fills gaps."""
+"""A Gaussian copula of the causes alone, blind to the outcomes and the factor. It fills gaps and tells odd rows."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from iconet.methods._lattice import lattice
 
 BINS = 32  # A cause with more levels is cut into this many bins at most, which is finer than any fill needs.
 PER_BIN = 5  # People per bin at least, so that the bins describe groups and not persons.
+USUAL = 0.999  # Of the fitted people. The very furthest would often be a careless row.
+_SOME = 20_000  # People who are enough to find that share.
 _CHUNK = 1024  # People solved at once; bounds the memory at many causes.
 
 
@@ -21,6 +23,7 @@ class CauseModel(NamedTuple):
     values: Floats  # [cause, bin]: the value that stands for each bin, in the order of the trait
     cuts: Floats  # [cause, bin + 1]: where the trait passes from one bin to the next
     precision: Floats  # [cause, cause]: the inverse correlation of the causes' normal scores
+    far: Floats  # the `strangeness` beyond which a row is unlike anyone who was fitted
 
     @classmethod
     def fit(cls, causes: Floats, scales: list[Scale]) -> "CauseModel":
@@ -31,14 +34,23 @@ class CauseModel(NamedTuple):
             values[j, : len(value)], shares[j, : len(value)] = value, share
 
         def with_order() -> "CauseModel":
-            return cls(values, ndtri(np.pad(shares.cumsum(1), ((0, 0), (1, 0))).clip(0, 1)), np.eye(len(bins)))
+            return cls(
+                values, ndtri(np.pad(shares.cumsum(1), ((0, 0), (1, 0))).clip(0, 1)), np.eye(len(bins)), np.zeros(())
+            )
 
         scores = with_order()._scores(causes)
         for j in (j for j, scale in enumerate(scales) if scale.nominal and len(bins[j][0]) > 2):
             order = natural_order(causes[:, j], bins[j][0], np.delete(scores, j, 1))
             values[j, : len(order)], shares[j, : len(order)] = values[j, order], shares[j, order]
         model = with_order()
-        return model._replace(precision=np.linalg.inv(_correlation(model._scores(causes), ~np.isnan(causes))))
+        model = model._replace(precision=np.linalg.inv(_correlation(model._scores(causes), ~np.isnan(causes))))
+        some = causes[:: max(len(causes) // _SOME, 1)]
+        return model._replace(far=np.array(np.quantile(model.strangeness(model.fill(some, 2)[:, 0]), USUAL)))
+
+    def strangeness(self, causes: Floats) -> Floats:
+        """The squared Mahalanobis distance of complete rows from the middle of the fitted people."""
+        scores = self._scores(causes)
+        return (scores @ self.precision * scores).sum(1)
 
     def fill(self, causes: Floats, fills: int) -> Floats:
         """Equally likely complete rows for each person, given their other answers: [person, fill, cause]."""

@@ -7,9 +7,11 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from iconet._arrays import Bools, Floats
+from iconet._design import Design
 from iconet._recipe import Recipe
 from iconet._scale import Scale
 from iconet.methods._cause_model import CauseModel
+from iconet.methods._remainder import Remainder
 
 #: Told the share of the work that is done, from 0 to 1.
 Progress = Callable[[float], None]
@@ -24,6 +26,7 @@ class Sample:
     cause_scales: list[Scale]
     outcome_scales: list[Scale]
     acts_on: Bools  # [cause, outcome]: whether the study lets the cause act on the outcome
+    design: Design
 
 
 class Scenarios(NamedTuple):
@@ -55,8 +58,12 @@ class Method(Protocol):
     def factual_error(self) -> Floats | None:
         """How far scenarios miss the fitted people's scores on average, [outcome]. None if they give them back."""
 
-    def predict(self, causes: Floats) -> Floats:
-        """Association: the typical outcomes of people with these causes, [row, outcome]."""
+    @property
+    def remainder(self) -> Remainder | None:
+        """What makes averages unbiased, and gives their errors. None for a method that has no intervals."""
+
+    def typical(self, causes: Floats) -> Scenarios:
+        """Association: the hidden states of people of whom only these causes are known."""
 
     def abduce(self, causes: Floats, outcomes: Floats) -> Scenarios:
         """Abduction: the hidden states that would give these outcomes."""

@@ -49,15 +49,19 @@ class Child:
         causes, scales = sample.causes[:, parents], [sample.cause_scales[j] for j in parents]
         scale = sample.cause_scales[position]
         ordered = Scale(scale.low, scale.high, scale.step)
-        own = Sample(causes, sample.causes[:, [position]], scales, [ordered], np.ones((len(parents), 1), bool))
+        own = Sample(
+            causes, sample.causes[:, [position]], scales, [ordered], np.ones((len(parents), 1), bool), sample.design
+        )
         return cls(position, parents, FactorMethod.fit(own, CauseModel.fit(causes, scales), Recipe(), seed, progress))
 
-    def abduce(self, causes: Floats) -> tuple[Scenarios, Floats]:
+    def abduce(self, causes: Floats, doubted: bool) -> tuple[Scenarios, Floats]:
         """The person's own noise, and the answer that it gives back: [row, scenario]."""
         scenarios = self.mechanism.abduce(causes[:, self.parents], causes[:, [self.position]])
         # In an order of its own, or the noise of every child and outcome would rise and fall together.
         order = np.random.default_rng(self.position).permutation(scenarios.hidden.shape[-1])
         scenarios = scenarios._replace(hidden=scenarios.hidden[..., order])
+        if doubted:
+            scenarios = self.mechanism.doubted(scenarios, causes[:, self.parents])
         return scenarios, self.mechanism.outcomes(scenarios, causes[:, self.parents])[:, 0]
 
     def follow(self, scenarios: Scenarios, factual: Floats, changed: Causes, scale: Scale) -> Floats:

@@ -21,6 +21,8 @@ def describe_model(fitted: "Fitted") -> str:
         return [title, *lines] if lines else []
 
     lines = [f"A model of {count(codebook.people)}."]
+    if codebook.sampling.weight:
+        lines.append(f"Weighted by {codebook.sampling.weight}.")
     if codebook.incomplete:
         lines.append(f"Left out {count(codebook.incomplete)} with gaps: the paper's method needs complete rows.")
     lines += section("Outcomes", list(codebook.outcomes))

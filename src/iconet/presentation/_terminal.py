@@ -50,8 +50,8 @@ def _text(words: str, console: Console) -> Text:
 
 
 def _table(frame: pl.DataFrame, console: Console) -> Table:
-    """Leaves out a column of text that is empty throughout."""
-    columns = [c for c in frame if c.dtype != pl.String or c.str.len_bytes().sum()]
+    """Leaves out a column that is empty throughout."""
+    columns = [c for c in frame if (c.str.len_bytes().sum() if c.dtype == pl.String else c.count())]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for column in columns:
         numeric = column.dtype.is_numeric()

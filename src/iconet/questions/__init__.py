@@ -1,9 +1,30 @@
 """The questions that a model answers. Each is a summary of scenarios, and the same for every method."""
 
-from iconet.questions._averages import effect, population
-from iconet.questions._change import Change, Values
-from iconet.questions._grouping import groups_by
+from iconet.questions._bounds import checked_level
+from iconet.questions._case import Case
+from iconet.questions._change import Change, Step, Values
+from iconet.questions._counterfactual import groups
+from iconet.questions._effect import effect
+from iconet.questions._grouping import grouping
 from iconet.questions._people import factor, predict, what_if
+from iconet.questions._population import NOTICEABLE, population
+from iconet.questions._sensitivity import sensitivity
 from iconet.questions._twins import twins
 
-__all__ = ["Change", "Values", "effect", "factor", "groups_by", "population", "predict", "twins", "what_if"]
+__all__ = [
+    "NOTICEABLE",
+    "Case",
+    "Change",
+    "Step",
+    "Values",
+    "checked_level",
+    "effect",
+    "factor",
+    "grouping",
+    "groups",
+    "population",
+    "predict",
+    "sensitivity",
+    "twins",
+    "what_if",
+]

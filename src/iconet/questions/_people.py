@@ -1,70 +1,77 @@
 """Answers for each person."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from scipy.special import ndtr
 
-from iconet._arrays import Floats
+from iconet._arrays import Bools, Floats
 from iconet._notes import Notes
 from iconet.fitting import Fitted
-from iconet.methods import Progress
+from iconet.methods import Causes, Progress
+from iconet.questions._bounds import bounds
 from iconet.questions._change import Change
-from iconet.questions._counterfactual import (
-    NEEDS_COMPLETE,
-    RULED_OUT,
-    answerable,
-    downstream,
-    figures,
-    groups,
-    ruled_out,
-)
+from iconet.questions._counterfactual import Group, answerable, groups
+from iconet.questions._labels import NEEDS_COMPLETE, RULED_OUT, downstream, figures, ruled_out
 from iconet.study import Codebook, Coded
 
 
-def predict(fitted: Fitted, coded: Coded, progress: Progress) -> pl.DataFrame:
-    predicted = np.full_like(coded.observed, np.nan)
+def predict(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> pl.DataFrame:
+    found = np.full((3, *coded.observed.shape), np.nan)
     for group in groups(fitted, coded, progress, need_outcomes=False):
-        predicted[group.people] = group.predicted()
-    notes = Notes(predicted.shape)
+        mean = group.mean(group.scores).clip(*fitted.codebook.ends)
+        found[:, group.people] = mean, *bounds(group, group.scores, mean, level, fitted.codebook.ends)
+    notes = Notes(coded.observed.shape)
     _note_causes(notes, fitted, coded, need_outcomes=False)
-    return _by_outcome(fitted.codebook, coded, notes, predicted=predicted.clip(*fitted.codebook.ends))
+    return _by_outcome(fitted.codebook, coded, notes, predicted=found[0], low=found[1], high=found[2])
 
 
-def factor(fitted: Fitted, coded: Coded, progress: Progress) -> pl.DataFrame:
+def factor(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> pl.DataFrame:
     width = max(fitted.method.factor_width, 1)
-    found, notes = np.full((len(coded.ids), 2 * width), np.nan), Notes((len(coded.ids), 1))
+    found, notes = np.full((4, len(coded.ids), width), np.nan), Notes((len(coded.ids), 1))
     if fitted.method.factor_width:
         for group in groups(fitted, coded, progress):
-            draws = group.scenarios.factor.astype(float)
-            both = np.stack([draws, 100 * ndtr(draws)], 2)
-            found[group.people] = group.mean(both.reshape(*group.causes.shape[:2], 2 * width, -1))
+            draws = group.scenarios.factor.astype(float).reshape(*group.causes.shape[:2], width, -1)
+            percentile = group.mean(ranks := 100 * ndtr(draws))
+            found[:, group.people] = group.mean(draws), percentile, *bounds(group, ranks, percentile, level, (0, 100))
         unseen = np.isnan(coded.modelled) & answerable(fitted, coded)[:, None]
-        found[unseen.all(1)] = (0, 50) * width
+        found[:, unseen.all(1)] = np.reshape([0, 50, 50 - 50 * level, 50 + 50 * level], (4, 1, 1))
         notes.add(unseen.all(1, keepdims=True), "no outcome known: this is everyone's average")
         notes.add(unseen.any(1, keepdims=True) & ~unseen.all(1, keepdims=True), "not every outcome known")
         _note_causes(notes, fitted, coded)
     else:
         notes.add(True, f"no factor: {fitted.codebook.why_no_factor}")
-    names = [name + f"_{unit + 1}" * (unit > 0) for unit in range(width) for name in ("factor", "percentile")]
-    columns = dict(zip(names, found.T, strict=True))
+    columns = dict(zip(("factor", "percentile", "low", "high"), found[..., 0], strict=True))
+    for unit in range(1, width):
+        columns |= {f"factor_{unit + 1}": found[0, :, unit], f"percentile_{unit + 1}": found[1, :, unit]}
     return pl.DataFrame({"id": coded.ids, **columns, "note": notes.series()}, nan_to_null=True)
 
 
-def what_if(fitted: Fitted, coded: Coded, change: Change, progress: Progress) -> pl.DataFrame:
-    codebook, observed, exact = fitted.codebook, coded.observed, fitted.method.factual_error is None
-    start, found = (
-        np.full_like(observed, np.nan),
-        {name: np.full_like(observed, np.nan) for name in figures(fitted, change)},
-    )
+def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress: Progress) -> pl.DataFrame:
+    codebook, observed = fitted.codebook, coded.observed
+    names = ["counterfactual", "change", "low", "high", "change_common", "change_personal", *figures(fitted, change)]
+    found = {name: np.full_like(observed, np.nan) for name in ["factual"] * fitted.method.as_published + names}
+    strange, anyone = np.zeros((len(observed), 1), bool), replace(coded, observed=np.full_like(observed, np.nan))
     for group in groups(fitted, coded, progress):
-        changes = group.changes(change)
+        action, seen = group.act(change), observed[group.people]
+        ends = np.fmin(codebook.ends[0], seen), np.fmax(codebook.ends[1], seen)
+        start = group.mean(group.scores)
+        start = start if fitted.method.as_published else np.where(np.isnan(seen), start, seen)
+        counterfactual = (start + action.means["change"]).clip(*ends)
+        doubted, alike = (
+            group.doubted() or group,
+            Group.of(fitted, anyone, group.people, group.causes, by_outcomes=False),
+        )
+        moved = doubted.moved(doubted.after(change))[0] if doubted.in_doubt else action.moved
+        low, high = bounds(doubted, doubted.scores + moved, counterfactual, level, ends)
+        common = alike.mean(alike.moved(action.after)[0])
+        answers = action.means | {"factual": start, "counterfactual": counterfactual, "low": low, "high": high}
+        answers |= {"change_common": common, "change_personal": action.means["change"] - common}
         for name, column in found.items():
-            column[group.people] = changes[name]
-        start[group.people] = known = np.where(exact, observed[group.people], np.nan)
-        if np.isnan(known).any():
-            start[group.people] = np.where(np.isnan(known), group.mean(group.scores), known)
+            column[group.people] = answers[name]
+        strange[group.people] = _strange(group, action.after)
     (low, high), moved = codebook.ends, found["change"]
-    counterfactual = (start + moved).clip(np.fmin(low, observed), np.fmax(high, observed))
 
     notes = Notes(observed.shape)
     notes.add(np.isnan(observed) & ~np.isnan(moved), "outcome missing: this is the expected score and change")
@@ -78,9 +85,17 @@ def what_if(fitted: Fitted, coded: Coded, change: Change, progress: Progress) ->
     for step in (step for step in change.steps if step.verb == "shift"):
         after = changed[:, [step.position]]
         notes.add(touched & step.cause.is_rare(after), f"{step.cause.name} shifted to a value that few people had")
-    before = {"observed": observed} if exact else {"observed": observed, "factual": start}
-    table = _by_outcome(codebook, coded, notes, **before, counterfactual=counterfactual, **found)
+    notes.add(touched & strange, "after the change, these answers are unlike anyone's in fitting")
+    table = _by_outcome(codebook, coded, notes, observed=observed, **found)
     return table.insert_column(-1, downstream(fitted, change.propagate))
+
+
+def _strange(group: Group, after: Causes) -> Bools:
+    """Whose causes most likely end up further from the middle than those of the fitted people, [person, 1]."""
+    causes, model = after.sure.copy(), group.fitted.cause_model
+    for j, drawn in after.drawn.items():
+        causes[:, j] = drawn.mean(1)
+    return group.mean((model.strangeness(causes) > model.far).reshape(*group.causes.shape[:2], 1, 1)) > 0.5
 
 
 def _note_causes(notes: Notes, fitted: Fitted, coded: Coded, need_outcomes: bool = True) -> None:

@@ -12,7 +12,7 @@ from iconet.questions._people import what_if
 from iconet.study import Coded, Variable
 
 
-def twins(fitted: Fitted, coded: Coded, change: Change, progress: Progress) -> pl.DataFrame:
+def twins(fitted: Fitted, coded: Coded, change: Change, level: float, progress: Progress) -> pl.DataFrame:
     """For each set of answers, the two people whose changes differ most. The most different pairs come first."""
     if not change.steps:
         raise InputError('Say what to change, as in set={"sleep": 0}.')
@@ -21,7 +21,7 @@ def twins(fitted: Fitted, coded: Coded, change: Change, progress: Progress) -> p
     _, group, sizes = np.unique(coded.causes, axis=0, return_inverse=True, return_counts=True)
     shared = sizes[group] > 1
     coded, group = coded.only(shared), group[shared]
-    answers, outcomes = what_if(fitted, coded, change, progress), len(codebook.outcomes)
+    answers, outcomes = what_if(fitted, coded, change, level, progress), len(codebook.outcomes)
 
     spans = pl.Series([outcome.span for outcome in codebook.outcomes])
     person, outcome = np.divmod(np.arange(len(answers)), outcomes)

@@ -9,6 +9,7 @@ import polars as pl
 from scipy.optimize import isotonic_regression
 
 from iconet._arrays import Floats
+from iconet._design import Design
 from iconet._errors import checked_seed
 from iconet._scale import Scale
 from iconet.methods import Progress, Sample, train_bases
@@ -105,7 +106,14 @@ def _alignment(found: Floats, true: Floats) -> tuple[Floats, Floats]:
 def _base_losses(number: int, quick: bool, seed: int, progress: Progress) -> Tables:
     world, halves = _draw_people(number, quick, seed)
     scores = {rows: world.outcomes(people, people.causes) for rows, people in halves.items()}
-    sample = Sample(halves["training"].causes, scores["training"], [Scale()] * 2, [Scale()] * 2, np.eye(2, dtype=bool))
+    sample = Sample(
+        halves["training"].causes,
+        scores["training"],
+        [Scale()] * 2,
+        [Scale()] * 2,
+        np.eye(2, dtype=bool),
+        Design.simple(len(scores["training"])),
+    )
     losses = []
     for done, bases in train_bases(sample, recipe(quick), np.random.default_rng(seed)):
         progress(done)

@@ -11,6 +11,7 @@ from iconet.simulate._flows import FlowWorld
 from iconet.simulate._graphs import GraphWorld
 from iconet.simulate._item_sums import ItemSumWorld
 from iconet.simulate._likert import LikertWorld
+from iconet.simulate._linear import LinearWorld
 from iconet.simulate._paper import PaperWorld
 from iconet.simulate._skewed import SkewedWorld
 from iconet.simulate._world import People, World
@@ -21,6 +22,7 @@ __all__ = [
     "GraphWorld",
     "ItemSumWorld",
     "LikertWorld",
+    "LinearWorld",
     "PaperWorld",
     "People",
     "SkewedWorld",

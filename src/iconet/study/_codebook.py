@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from iconet._arrays import Bools, Floats
+from iconet._design import Design
 from iconet._errors import InputError, count, suggest
 from iconet._scale import Scale
 from iconet._words import fold, show
 from iconet.reading import Survey
 from iconet.study._parts import Split
 from iconet.study._rows import ids
+from iconet.study._sampling import Sampling
 from iconet.study._scores import Scored, Scorer, Tally
 from iconet.study._suspects import is_refusal_code
 from iconet.study._variable import Variable
@@ -29,6 +31,7 @@ class Coded:
     prorated: Bools  # [person, outcome]
     rest_counts: Floats  # [person, outcome]: what a point of `modelled` adds to the score
     part_counts: dict[tuple[int, int], Floats]  # for a cause and an outcome, [person]: the same for the cause
+    design: Design  # simple, unless it was read for fitting or for an average
     without_overlap: "Coded | None" = None
 
     @property
@@ -36,10 +39,14 @@ class Coded:
         return np.isnan(self.causes).sum(1) + np.isnan(self.modelled).sum(1) == 0
 
     def only(self, people: Bools) -> "Coded":
-        tables = (self.causes, self.observed, self.modelled, self.prorated, self.rest_counts)
-        parts = {pair: counts[people] for pair, counts in self.part_counts.items()}
-        rest = self.without_overlap and self.without_overlap.only(people)
-        return Coded(self.ids.filter(people), *(table[people] for table in tables), parts, rest)  # type: ignore[call-arg, arg-type]
+        tables = {name: table[people] for name, table in vars(self).items() if isinstance(table, np.ndarray)}
+        return Coded(
+            ids=self.ids.filter(people),
+            part_counts={pair: counts[people] for pair, counts in self.part_counts.items()},
+            design=self.design.only(people),
+            without_overlap=self.without_overlap and self.without_overlap.only(people),
+            **tables,
+        )
 
 
 class Codebook(msgspec.Struct, frozen=True):
@@ -51,6 +58,7 @@ class Codebook(msgspec.Struct, frozen=True):
     splits: dict[str, Split]
     people: int
     tallies: dict[str, Tally]
+    sampling: Sampling
     incomplete: int = 0  # people left out besides, by a method that needs complete rows
     without_overlap: "Codebook | None" = None  # with each outcome scored without the items of its `overlap`
 
@@ -136,7 +144,16 @@ class Codebook(msgspec.Struct, frozen=True):
             for name, slope in split.slopes.items() if split else ():
                 part_counts[causes.index(name), k] = slope * counts.get(name, np.ones(shape[0]))
         values = np.column_stack([scored[name].scores.to_numpy() for name in causes])
-        return Coded(ids(survey, self.id_in(survey)), values, observed, modelled, prorated, rest_counts, part_counts)
+        return Coded(
+            ids(survey, self.id_in(survey)),
+            values,
+            observed,
+            modelled,
+            prorated,
+            rest_counts,
+            part_counts,
+            Design.simple(shape[0]),
+        )
 
 
 def _stop_at_new_refusals(variable: Variable, scored: Scored, survey: Survey) -> None:

@@ -15,6 +15,7 @@ from iconet.study._measure import Measure, without_overlap
 from iconet.study._parts import Split
 from iconet.study._resolve import measures
 from iconet.study._rows import kept, require_one_row_each
+from iconet.study._sampling import Sampling
 from iconet.study._scores import Scorer
 from iconet.study._spec import Study
 from iconet.study._variable import FEWEST, Variable
@@ -42,6 +43,7 @@ def prepare(survey: Survey, study: Study, as_published: bool = False) -> tuple[C
             msgspec.structs.replace(codebook, without_overlap=rest),
             replace(coded, without_overlap=their_rests),
         )
+    coded = replace(coded, design=codebook.sampling.read(survey))
     if as_published:
         codebook, coded = _complete_rows(codebook, coded, survey)
     _require_evidence(codebook, coded, survey)
@@ -75,7 +77,8 @@ def _settled(survey: Survey, study: Study, found: dict[str, Measure], as_publish
     causes, outcomes = ([variables[name] for name in names] for names in (study.causes, study.outcomes))
     splits = {y.name: split for y in outcomes if not as_published and (split := Split.find(y, causes, scored, survey))}
     tallies = {name: own.tally for name, own in scored.items()}
-    codebook = Codebook(study.id or survey.id, tuple(causes), tuple(outcomes), splits, len(survey.table), tallies)
+    sampling, people = Sampling(study.weight, study.strata, study.clusters), len(survey.table)
+    codebook = Codebook(study.id or survey.id, tuple(causes), tuple(outcomes), splits, people, tallies, sampling)
     coded = codebook.arrays(survey, scored)
     _require_distinct(causes + outcomes, np.hstack([coded.causes, coded.modelled]), survey)
     return codebook, coded
@@ -102,7 +105,7 @@ def _complete_rows(codebook: Codebook, coded: Coded, survey: Survey) -> tuple[Co
 def _require_evidence(codebook: Codebook, coded: Coded, survey: Survey) -> None:
     """An effect that nobody's answers bear on would come out as 0, and look like a finding."""
     for j, k in np.argwhere(codebook.acts_on):
-        given = coded.causes[~np.isnan(coded.causes[:, j] + coded.modelled[:, k]), j]
+        given = coded.causes[~np.isnan(coded.causes[:, j] + coded.modelled[:, k]) & (coded.design.weights > 0), j]
         if len(given) < FEWEST or np.ptp(given) == 0:
             cause, outcome = codebook.causes[j].name, codebook.outcomes[k].name
             raise InputError(

@@ -101,6 +101,9 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """
 
     id: str | None = None
+    weight: str | None = None
+    strata: str | None = None
+    clusters: str | None = None
     keep: dict[str, Value | tuple[Value, ...] | Bounds] = {}
     edges: tuple[Edge, ...] = ()
     discovery: Discovery = Discovery()
@@ -170,7 +173,11 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def columns(self) -> set[str]:
         named = (entry.items or [entry.column or name] for name, entry in self.entries.items())
-        return {*(column for columns in named for column in columns), *self.keep, *filter(None, [self.id])}
+        return {
+            *(column for columns in named for column in columns),
+            *self.keep,
+            *filter(None, [self.id, self.weight, self.strata, self.clusters]),
+        }
 
 
 StudyLike: TypeAlias = Study | Mapping[str, Any] | str | os.PathLike[str]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from iconet._arrays import Floats
+from iconet._arrays import Floats, Ints
 from iconet._errors import FitError
 from iconet.methods._contract import Progress
 from iconet.methods.factor import _evidence, _information
@@ -25,6 +25,7 @@ SETBACK = 50.0  # A round that loses this much has outrun its quadratic approxim
 # An exact outcome's least noise falls by this factor each round, down to the last value. A floor that started there
 # would let one outcome capture the factor before the terms that explain it are in.
 ANNEALING, LAST_FLOOR = 0.25, 0.001
+UNSEEN_GAIN = 0.1  # The standard deviation of a gain that the data did not show, and cannot rule out.
 
 
 class _State(NamedTuple):
@@ -37,8 +38,8 @@ class _State(NamedTuple):
 
 def climb(
     frame: Frame, start: Weights, terms: Terms, blocks: Blocks, rng: np.random.Generator, progress: Progress
-) -> tuple[Frame, Weights, list[Rung]]:
-    """The frame with its final floor, the fitted weights, and the rungs that they use."""
+) -> tuple[Frame, Weights, list[Rung], tuple[Ints, Floats]]:
+    """The frame with its final floor, the fitted weights, the rungs that they use, and their `posterior`."""
     variance, flat = terms.fixed.copy(), start.flat()
     for family in terms.families:
         variance[family.members] = np.where(flat[family.members] != 0, 0.5**2, 0 if family.optional else 0.1**2)
@@ -65,7 +66,8 @@ def climb(
     if not np.isfinite(state.log_likelihood):
         raise FitError("The fit diverged. Look for extreme values in the causes and outcomes.")
     used = {family.rung for family in terms.families if state.variance[family.members].any()}
-    return frame._replace(floor=state.floor), start.holding(state.flat), [rung for rung in Rung if rung in used]
+    rungs = [rung for rung in Rung if rung in used]
+    return frame._replace(floor=state.floor), start.holding(state.flat), rungs, fit.posterior(state, some)
 
 
 @dataclass(frozen=True)
@@ -102,26 +104,34 @@ class _Fit:
         sound = new.log_likelihood - state.log_likelihood > (owed if owed > SETTLED else -SETBACK)
         return new if sound else self.round(state, used, passes, reweigh=False)
 
+    def posterior(self, state: _State, used: int) -> tuple[Ints, Floats]:
+        """The weights in doubt, and a root of their covariance, with the information of `used` blocks scaled up."""
+        variance = state.variance.copy()
+        variance[self.terms.gains] = np.maximum(variance[self.terms.gains], UNSEEN_GAIN**2)
+        listed, scale = np.flatnonzero(variance), self.blocks.weight.sum() / self.blocks.weight[:used].sum()
+        return listed, _information.covariance_root(
+            variance[listed], scale * self._local(state, used, listed, 0).information
+        )
+
+    def _local(self, state: _State, used: int, listed: Ints, extra: int) -> _information.Quadratic:
+        frame = self.frame._replace(floor=state.floor.astype(np.float32))
+        weights, blocks = self.layout.holding(state.flat.astype(np.float32)), Blocks(*(a[:used] for a in self.blocks))
+        seed = int(self.rng.integers(2**32))
+        return _information.approximate(frame, weights, blocks, state.gradient, self.terms, listed, extra, seed)
+
     def round(self, state: _State, used: int, passes: int, reweigh: bool) -> _State:
         """Update the priors if asked, and descend, on the first `used` blocks."""
         frame = self.frame._replace(floor=state.floor.astype(np.float32))
-        blocks, inputs = Blocks(*(part[:used] for part in self.blocks)), self.terms.ridge_inputs
-        local = _information.approximate(
-            frame,
-            self.layout.holding(state.flat.astype(np.float32)),
-            blocks,
-            state.gradient,
-            self.terms,
-            np.union1d(np.flatnonzero(state.variance), inputs),
-            CANDIDATES * reweigh,
-            seed=int(self.rng.integers(2**32)),
-        )
+        inputs = self.terms.ridge_inputs
+        local = self._local(state, used, np.union1d(np.flatnonzero(state.variance), inputs), CANDIDATES * reweigh)
         if not np.isfinite(local.information).all():
             return state._replace(log_likelihood=np.nan)
         flat, variance = state.flat.copy(), state.variance.copy()
         if reweigh:
             barred = self.terms.of_noise if self.noise_below(state, FAINT) else ()
-            variance = _evidence.reweigh(self.terms, variance, local, self.most, blocks.weight.sum(), barred)
+            variance = _evidence.reweigh(
+                self.terms, variance, local, self.most, self.blocks.weight[:used].sum(), barred
+            )
         idle = variance[self.terms.ridge_uses].max(1) == 0
         variance[inputs] = ~idle[:, None] * 2 / inputs.shape[1]
 

@@ -22,22 +22,21 @@ class Blocks(NamedTuple):
 
     causes: Any  # [block, cause, row]
     scores: Any  # [block, outcome, row]
-    weight: Any  # [block, row]: 1, or 1 / FILLS for a fill
+    weight: Any  # [block, row]: what the person counts for, shared among their fills
+    is_fill: Any  # [block, row]
 
 
-def as_blocks(causes: Floats, scores: Floats, filled: Floats, their_scores: Floats, rng: np.random.Generator) -> Blocks:
-    """People with complete causes and people with fills ([person, fill, cause]), mixed through the blocks."""
-    whole = np.c_[causes, scores, np.ones(len(causes))]
-    parts = np.c_[
-        filled.reshape(-1, causes.shape[1]),
-        np.repeat(their_scores, FILLS, 0),
-        np.full(filled.shape[0] * FILLS, 1 / FILLS),
-    ]
-    padding = np.zeros((-(len(whole) + len(parts)) % BLOCK, whole.shape[1]))
-    padding[:, causes.shape[1] : -1] = np.nan
-    table = np.vstack([parts, whole, padding], dtype=np.float32).reshape(-1, FILLS, whole.shape[1])
-    table = rng.permutation(table).reshape(-1, BLOCK, whole.shape[1]).swapaxes(1, 2)
-    return Blocks(table[:, : causes.shape[1]], table[:, causes.shape[1] : -1], table[:, -1])
+def as_blocks(whole: Floats, filled: Floats, causes: int, rng: np.random.Generator) -> Blocks:
+    """People with complete causes, and people with fills, mixed through the blocks.
+
+    A row holds the causes, the scores, and what the person counts for. A person's fills follow each other.
+    """
+    parts = np.c_[filled[:, :-1], filled[:, -1] / FILLS, np.ones(len(filled))]
+    padding = np.zeros((-(len(whole) + len(parts)) % BLOCK, parts.shape[1]))
+    padding[:, causes:-2] = np.nan
+    table = np.vstack([parts, np.pad(whole, ((0, 0), (0, 1))), padding], dtype=np.float32)
+    table = rng.permutation(table.reshape(-1, FILLS, parts.shape[1])).reshape(-1, BLOCK, parts.shape[1]).swapaxes(1, 2)
+    return Blocks(table[:, :causes], table[:, causes:-2], table[:, -2], table[:, -1])
 
 
 def with_room(blocks: Blocks) -> Blocks:
@@ -56,8 +55,8 @@ def _log_likelihood(frame: Frame, weights: Weights, summed: Array, scores: Array
 def _block_total(weights: Weights, frame: Frame, block: Blocks) -> Array:
     each = _log_likelihood(frame, weights, _mechanism.sums(frame, weights, block.causes), block.scores)
     each, weight = each.reshape(-1, FILLS), block.weight.reshape(-1, FILLS)
-    filled = weight[:, 0] == 1 / FILLS
-    return jnp.where(filled, jax.nn.logsumexp(each, 1) - np.log(FILLS), (each * weight).sum(1)).sum()
+    together = (jax.nn.logsumexp(each, 1) - np.log(FILLS)) * weight.sum(1)
+    return jnp.where(block.is_fill[::FILLS], together, (each * weight).sum(1)).sum()
 
 
 class _Descent(NamedTuple):

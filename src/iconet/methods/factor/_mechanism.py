@@ -131,11 +131,13 @@ def own_noise(frame: Frame, weights: Weights, at: Rows, scores: Array, factor: F
     return jnp.where(jnp.isnan(scores), jax.scipy.special.ndtri(shares), noise)
 
 
-def outcomes(frame: Frame, weights: Weights, at: Rows, factor: Factor, noise: Array) -> Array:
-    """[scenario, outcome, row]."""
+def outcomes(frame: Frame, weights: Weights, at: Rows, factor: Factor, noise: Array, added: Any = 0) -> Array:
+    """[scenario, outcome, row], with `added` on the latent scores."""
     cut, (centre, slope) = len(weights.link), at.centre(factor.point)
     away = noise + slope * factor.offset[:, None] / at.spread
-    latent = centre + at.spread * jnp.concatenate([away[:, :cut], _normal.skewed(away[:, cut:], weights.shape)], 1)
+    latent = (
+        added + centre + at.spread * jnp.concatenate([away[:, :cut], _normal.skewed(away[:, cut:], weights.shape)], 1)
+    )
     scores = jax.vmap(frame.link.scores, (None, 0))(frame.link.slopes(weights.link), latent[:, :cut])
     return jnp.concatenate([scores, latent[:, cut:]], 1)
 

@@ -15,7 +15,9 @@ from iconet.methods._blocks import in_blocks
 from iconet.methods._cause_model import CauseModel
 from iconet.methods._contract import Progress, Sample, Scenarios
 from iconet.methods._named import from_named, to_named
+from iconet.methods._remainder import Hats, Remainder
 from iconet.methods.factor import _answers, _basis, _link
+from iconet.methods.factor._doubt import Directions, Doubt
 from iconet.methods.factor._ladder import SEARCH_PEOPLE, climb
 from iconet.methods.factor._likelihood import FILLS, as_blocks
 from iconet.methods.factor._mechanism import Frame, Weights
@@ -40,6 +42,9 @@ class FactorMethod:
     units: Units
     rungs: Ints  # positions in `Rung`
     direction: Floats  # ±1, so that a higher factor means a higher first outcome; 0 where there is no factor
+    loadings: Floats  # [outcome]: the size of each latent score's correlation with the factor, given the causes
+    doubt: Doubt
+    remainder: Remainder
 
     @classmethod
     def fit(cls, sample: Sample, cause_model: CauseModel, recipe: Recipe, seed: int, progress: Progress) -> Self:
@@ -51,8 +56,8 @@ class FactorMethod:
     def _fit(
         cls, sample: Sample, cause_model: CauseModel, rng: np.random.Generator, progress: Progress, seek_factor: bool
     ) -> Self:
-        people = rng.permutation(np.flatnonzero(~np.isnan(sample.outcomes).all(1)))
-        causes, outcomes = sample.causes[people], sample.outcomes[people]
+        people = rng.permutation(np.flatnonzero(~np.isnan(sample.outcomes).all(1) & (sample.design.weights > 0)))
+        causes, outcomes, design = sample.causes[people], sample.outcomes[people], sample.design.only(people)
         is_cut = np.array([_link.is_cut(y, s) for y, s in zip(outcomes.T, sample.outcome_scales, strict=True)])
         ends = np.transpose([(scale.low, scale.high) for scale in sample.outcome_scales])
         units = Units.fit(causes, outcomes, is_cut, ends)
@@ -72,18 +77,29 @@ class FactorMethod:
 
         terms = catalogue(frame, features, first.weights, acts_on, first.has_factor)
         gaps = np.isnan(causes).any(1)
-        filled = cause_model.fill(causes[gaps], FILLS) - units.origin
-        blocks = as_blocks(causes[~gaps] - units.origin, scores[~gaps], filled, scores[gaps], rng)
-        frame, weights, rungs = climb(frame, first.weights, terms, blocks, rng, progress)
+        filled, rest = cause_model.fill(causes[gaps], FILLS), np.c_[scores, design.counts]
+        rows = np.c_[causes - units.origin, rest][~gaps]
+        fills = np.c_[filled.reshape(-1, len(units.origin)) - units.origin, np.repeat(rest[gaps], FILLS, 0)]
+        blocks = as_blocks(rows, fills, len(units.origin), rng)
+        frame, weights, rungs, (doubted, root) = climb(frame, first.weights, terms, blocks, rng, progress)
 
-        direction = 0.0
+        direction, loadings = 0.0, np.zeros(len(order))
         if first.has_factor:
-            (loadings,) = in_blocks(partial(_answers.loadings, frame, weights), complete[-1024:])
-            if np.sort(np.sqrt((loadings**2).mean(0)))[-2:].prod() < SHARED / 2:
+            (each,) = in_blocks(partial(_answers.loadings, frame, weights), complete[-1024:])
+            loadings = np.sqrt((each**2).mean(0))[np.argsort(order)]
+            if np.sort(loadings)[-2:].prod() < SHARED / 2:
                 # What the start took for a factor was its own misfit.
                 return cls._fit(sample, cause_model, rng, progress, seek_factor=False)
-            direction = 1.0 if loadings[:, np.argmin(order)].mean() >= 0 else -1.0
-        return cls(frame, weights, units, np.array([list(Rung).index(rung) for rung in rungs]), np.array(direction))
+            direction = 1.0 if each[:, np.argmin(order)].mean() >= 0 else -1.0
+
+        hats, device = Hats.design(causes, sample.cause_scales), jax.device_put((frame, weights))
+        held, moments = np.empty((len(causes), len(hats.cause))), np.empty((2, *outcomes.shape))
+        for those, ways in ((~gaps, causes[~gaps, None]), (gaps, filled)):
+            held[those], moments[:, those] = hats.held(ways), _moments(device, units, ways)
+        remainder = Remainder.fit(hats, held, outcomes, moments, sample.acts_on, design)
+        doubt = Doubt.drawn(doubted, root * np.sqrt(remainder.inflation.clip(1)), _answers.SCENARIOS, rng)
+        positions = np.array([list(Rung).index(rung) for rung in rungs])
+        return cls(frame, weights, units, positions, np.array(direction), loadings, doubt, remainder)
 
     @property
     def form(self) -> tuple[str, ...]:
@@ -93,17 +109,29 @@ class FactorMethod:
     def factor_width(self) -> int:
         return int(bool(self.direction))
 
-    def predict(self, causes: Floats) -> Floats:
-        unknown = np.full((len(causes), len(self.units.order)), np.nan)
-        return self.outcomes(self.abduce(causes, unknown), causes).clip(*self.units.ends[..., None]).mean(-1)
+    def typical(self, causes: Floats) -> Scenarios:
+        return Scenarios(*(np.broadcast_to(part, (len(causes), *part.shape[1:])) for part in self._anyone))
 
     def abduce(self, causes: Floats, outcomes: Floats) -> Scenarios:
         factor, hidden, log_evidence = self._run(_answers.abduce, causes, self.units.scores(outcomes))
         return Scenarios(factor * float(self.direction), hidden, log_evidence)
 
+    def doubted(self, scenarios: Scenarios, causes: Floats) -> Scenarios:
+        """The scenarios of rows with these causes, each with a draw of the weights as well."""
+        (before,) = self._run(_answers.wobble, causes, scenarios.hidden, doubted=True)
+        return scenarios._replace(hidden=np.hstack([scenarios.hidden, before]))
+
+    def nudged(self, scenarios: Scenarios, distance: Floats) -> Scenarios:
+        """With each row's factor higher by so much or, where there is none, each outcome's own noise."""
+        hidden = scenarios.hidden.copy()
+        hidden[:, slice(1) if self.direction else slice(2, None)] += (self.direction or 1) * distance[:, None, None]
+        return scenarios._replace(hidden=hidden)
+
     def outcomes(self, scenarios: Scenarios, causes: Floats) -> Floats:
-        (scores,) = self._run(_answers.outcomes, causes, scenarios.hidden)
-        return self.units.outcomes(scores)
+        hidden, before = np.split(scenarios.hidden, [2 + len(self.loadings)], 1)
+        if before.shape[1]:
+            return self.units.outcomes(self._run(_answers.doubted_outcomes, causes, hidden, before, doubted=True)[0])
+        return self.units.outcomes(self._run(_answers.outcomes, causes, hidden)[0])
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return to_named(self)
@@ -116,8 +144,32 @@ class FactorMethod:
     def _on_device(self) -> tuple[Frame, Weights]:
         return jax.device_put((self.frame, self.weights))
 
-    def _run(self, function: Any, causes: Floats, *tables: Floats) -> list[Floats]:
-        return in_blocks(partial(function, *self._on_device), causes - self.units.origin, *tables)
+    @cached_property
+    def _directions(self) -> Directions:
+        return jax.device_put(self.doubt.directions(self.frame, self.weights))
+
+    @cached_property
+    def _anyone(self) -> Scenarios:
+        """With no outcome known, the scenarios are the same whatever the causes."""
+        hidden = _answers.anyone(self.frame, self.weights)[None]
+        return Scenarios(hidden[:, :1] * float(self.direction), hidden, np.zeros(1))
+
+    def _run(self, function: Any, causes: Floats, *tables: Floats, doubted: bool = False) -> list[Floats]:
+        fixed = (*self._on_device, self._directions) if doubted else self._on_device
+        return in_blocks(partial(function, *fixed), causes - self.units.origin, *tables)
+
+
+def _moments(mechanism: tuple[Frame, Weights], units: Units, ways: Floats) -> Floats:
+    """The mean and variance of the scores, [2, person, outcome], from causes as [person, fill, cause]."""
+    anyone, found = _answers.anyone(*mechanism), [np.zeros((2, 0, len(units.order)))]
+    for some in (ways[at : at + 1024] for at in range(0, len(ways), 1024)):
+        rows = some.reshape(-1, some.shape[-1]) - units.origin
+        (scores,) = in_blocks(
+            partial(_answers.outcomes, *mechanism), rows, np.broadcast_to(anyone, (len(rows), *anyone.shape))
+        )
+        each = units.outcomes(scores).clip(*units.ends[..., None]).reshape(*some.shape[:2], *scores.shape[1:])
+        found.append(np.stack([each.mean((1, 3)), each.var((1, 3))]))
+    return np.hstack(found)
 
 
 def _first_holders(causes: Floats, sample: Sample) -> Bools:

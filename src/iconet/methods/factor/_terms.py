@@ -47,6 +47,7 @@ class Terms:
     powers: Ints  # the squares and cubes in the means
     curves: Ints  # the means' free curves, the common ones first
     spreads: Ints  # [outcome]: the log size of the own noise
+    gains: Ints  # the weights by which the factor scales all of an outcome's effects, if there is one
     ridge_uses: Ints  # [ridge, use]: the weights through which a ridge acts
     ridge_inputs: Ints  # [ridge, input]: the weights of its direction
 
@@ -106,5 +107,18 @@ def catalogue(frame: Frame, features: Features, weights: Weights, acts_on: Bools
     inputs = at.directions[:, (features.shape == Shape.CONSTANT) | line & allowed[-1]]
     uses = ridges.reshape(RIDGES, -1)
     of_noise = [each for each in families if each.rung is Rung.SPREAD or each.members[0] in at.shape]
-    means = at.terms[:, 0, line], *(at.terms[::-1, 0, features.shape == each].ravel() for each in (Shape.POWER, Shape.CURVE))
-    return Terms(families, of_noise, fixed, columns, *means, at.terms[:outcomes, -1, 0], uses, inputs)  # type: ignore[call-arg]
+    means = (
+        at.terms[:, 0, line],
+        *(at.terms[::-1, 0, features.shape == each].ravel() for each in (Shape.POWER, Shape.CURVE)),
+    )
+    return Terms(
+        families,
+        of_noise,
+        fixed,
+        columns,
+        *means,
+        at.terms[:outcomes, -1, 0],
+        gain[:, :, loading].ravel(),
+        uses,
+        inputs,
+    )  # type: ignore[call-arg]

@@ -45,7 +45,11 @@ def train_bases(sample: Sample, recipe: Recipe, rng: np.random.Generator) -> Ite
         layers = _networks.fresh([len(seen), *recipe.base_layers, 1], own)
         layers[-1][1][:] = logit(target.mean()) if sigmoid else 0
         tables = [values * seen, np.full((len(target), 1), sigmoid)]
-        runs.append(training(_networks.base, layers, tables, target[:, None], recipe.base_epochs, recipe, own))
+        runs.append(
+            training(
+                _networks.base, layers, tables, target[:, None], sample.design.weights, recipe.base_epochs, recipe, own
+            )
+        )
 
     def advance(run: Iterator[tuple[float, Layers]]) -> tuple[float, Stored]:
         done, layers = next(run)

@@ -49,6 +49,7 @@ class Evidence(NamedTuple):
 @dataclass(frozen=True)
 class PaperMethod:
     as_published: ClassVar[bool] = True
+    remainder: ClassVar[None] = None
 
     evidence: Evidence
     encoder: Stored
@@ -93,7 +94,16 @@ class PaperMethod:
         encoder = _networks.fresh([told.shape[1], *recipe.encoder_layers, width], rng)
         decoder = _networks.fresh([width + inputs.shape[1], *recipe.decoder_layers, targets.shape[1]], rng)
         encoder[-2][1][:], decoder[-1][1][:] = AWAKE, logit(targets.mean(0))
-        runs = training(_networks.reconstruct, (encoder, decoder), [told, inputs], targets, recipe.epochs, recipe, rng)
+        runs = training(
+            _networks.reconstruct,
+            (encoder, decoder),
+            [told, inputs],
+            targets,
+            sample.design.weights,
+            recipe.epochs,
+            recipe,
+            rng,
+        )
         for done, (encoder, decoder) in runs:  # noqa: B007
             progress(BASE_SHARE + (1 - BASE_SHARE) * done)
         ends = np.transpose([(scale.low, scale.high) for scale in sample.outcome_scales])
@@ -111,8 +121,10 @@ class PaperMethod:
     def factor_width(self) -> int:
         return len(self.direction)
 
-    def predict(self, causes: Floats) -> Floats:
-        return self.evidence.bases.predict(causes)
+    def typical(self, causes: Floats) -> Scenarios:
+        """Such people have no factor, and the base models answer for them."""
+        nothing = np.zeros((len(causes), 0, 1))
+        return Scenarios(nothing, nothing, np.zeros(len(causes)))
 
     def abduce(self, causes: Floats, outcomes: Floats) -> Scenarios:
         (factor,) = in_blocks(partial(_encode, self._on_device[0]), self.evidence.of(causes, outcomes))
@@ -122,6 +134,8 @@ class PaperMethod:
 
     def outcomes(self, scenarios: Scenarios, causes: Floats) -> Floats:
         """The network ties each cause to each outcome, so an outcome is shown the changes in its own causes only."""
+        if not scenarios.hidden.shape[1]:
+            return self.evidence.bases.predict(causes).clip(*self.ends)[..., None]
         bases, (factor, factual) = self.evidence.bases, np.split(scenarios.hidden[..., 0], [self.factor_width], 1)
         before, after, values = (
             bases.inputs.of(factual),

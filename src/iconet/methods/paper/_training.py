@@ -23,12 +23,17 @@ def training(
     weights: Any,
     inputs: Sequence[Floats],
     targets: Floats,
+    counts: Floats,
     epochs: int,
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> Iterator[tuple[float, Any]]:
-    """Yields the share done and the weights so far, which the next run uses up. The tables have their rows first."""
+    """Yields the share done and the weights so far, which the next run uses up. The tables have their rows first.
+
+    Each person's loss is weighed by their survey weight in `counts`.
+    """
     tables = [table.astype(np.float32) for table in (targets, *inputs)]
+    counted = np.r_[counts / counts.mean(), 0].astype(np.float32)
     size = min(recipe.batch_size, len(targets))
     batches, steps = _batches(len(targets), size, epochs, rng), epochs * -(-len(targets) // size)
     state = jax.device_put((weights, jax.jit(_ADAM.init)(weights)))
@@ -37,7 +42,7 @@ def training(
         rows[: steps - done] = list(islice(batches, RUN))
         run = [np.ascontiguousarray(table[rows].swapaxes(1, 2)) for table in tables]
         jax.block_until_ready(state)  # type: ignore[no-untyped-call]
-        state = _run(network, state, recipe.learning_rate, rows >= 0, *run)
+        state = _run(network, state, recipe.learning_rate, (rows >= 0).sum(1), counted[rows], *run)
         yield min((done + RUN) / steps, 1), state[0]
 
 
@@ -49,15 +54,15 @@ def _batches(people: int, size: int, epochs: int, rng: np.random.Generator) -> I
 
 @partial(jax.jit, static_argnums=0, donate_argnums=1)
 def _run(network: Callable[..., Array], state: Any, rate: float, *batches: Array) -> Any:
-    def loss(weights: Any, counted: Array, targets: Array, *inputs: Array) -> Array:
-        return (jnp.abs(network(weights, *inputs) - targets).mean(0) * counted).sum() / jnp.maximum(counted.sum(), 1)
+    def loss(weights: Any, people: Array, counted: Array, targets: Array, *inputs: Array) -> Array:
+        return (jnp.abs(network(weights, *inputs) - targets).mean(0) * counted).sum() / jnp.maximum(people, 1)
 
     def step(state: Any, batch: tuple[Array, ...]) -> tuple[Any, None]:
         weights, moments = state
         gradient = jax.grad(loss)(weights, *batch)
         direction, moments = _ADAM.update(gradient, moments)
         # Empty batches fill the last run. Waiting for the first layer's gradient lets XLA update weights in place.
-        size = rate * (batch[0][0] & jnp.isfinite(jax.tree.leaves(gradient)[1].sum()))
+        size = rate * ((batch[0] > 0) & jnp.isfinite(jax.tree.leaves(gradient)[1].sum()))
         return (jax.tree.map(lambda weight, way: weight - size * way, weights, direction), moments), None
 
     return jax.lax.scan(step, state, batches)[0]

@@ -1,0 +1,60 @@
+"""How the people were sampled: survey weights, strata and clusters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from iconet._arrays import Bools, Floats, Ints
+
+# Without clusters, more people than this are dealt into this many at random. That gives the same variance, to 2%.
+MOST_UNITS = 4096
+
+
+class Design(NamedTuple):
+    weights: Floats  # [person]
+    strata: Ints  # [person]
+    clusters: Ints | None  # [person], numbered within or across strata
+
+    @classmethod
+    def simple(cls, people: int) -> "Design":
+        return cls(np.ones(people), np.zeros(people, int), None)
+
+    def only(self, people: Bools | Ints) -> "Design":
+        return Design(
+            self.weights[people], self.strata[people], None if self.clusters is None else self.clusters[people]
+        )
+
+    @property
+    def counts(self) -> Floats:
+        """The weights, scaled to add up to the number of equal people who would tell as much (Kish, 1965)."""
+        return self.weights * self.weights.sum() / (self.weights @ self.weights)
+
+    def units(self) -> "Units":
+        clusters = self.clusters
+        if clusters is None:
+            order = np.lexsort([np.random.default_rng(0).random(len(self.strata)), self.strata])
+            clusters = np.argsort(order) % max(MOST_UNITS // (self.strata.max() + 1), 2)
+        _, first, unit = np.unique(
+            self.strata * (clusters.max() + 1) + clusters, return_index=True, return_inverse=True
+        )
+        return Units(unit, self.strata[first])
+
+
+class Units(NamedTuple):
+    """What was drawn independently: clusters, or else people."""
+
+    of: Ints  # [person]
+    strata: Ints  # [unit]
+
+    @property
+    def freedom(self) -> int:
+        return max(len(self.strata) - len(np.unique(self.strata)), 1)
+
+    def errors(self, totals: Floats) -> Floats:
+        """From each unit's total, [unit, n], to terms whose squares add up to the variance of the grand total.
+
+        A unit that is alone in its stratum is compared with 0, which errs on the wide side.
+        """
+        sizes, sums = np.bincount(self.strata)[self.strata, None], np.zeros((self.strata.max() + 1, totals.shape[1]))
+        np.add.at(sums, self.strata, totals)
+        return (totals - (sizes > 1) * sums[self.strata] / sizes) * np.sqrt(sizes / np.maximum(sizes - 1, 1))

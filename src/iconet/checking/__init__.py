@@ -1,0 +1,5 @@
+"""Checks of a model against its data, each with a verdict in plain words."""
+
+from iconet.checking._checks import check
+
+__all__ = ["check"]

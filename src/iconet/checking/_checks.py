@@ -1,0 +1,27 @@
+"""The checks, in the order in which they are read."""
+
+import polars as pl
+
+from iconet.checking import _effects, _fit
+from iconet.checking._trial import Trial
+from iconet.fitting import Fitted
+from iconet.methods import Progress
+from iconet.study import Coded
+
+_CHECKS = {
+    "held-out fit": _fit.held_out_fit,
+    "calibration": _fit.calibration,
+    "shared factor": _fit.shared_factor,
+    "factor changes effects": _fit.personal_effects,
+    "factor independent of causes": _fit.factor_independence,
+    "causes distinct": _effects.distinct_causes,
+    "direction of effects": _effects.direction,
+    "placebo cause": _effects.placebo,
+    "two halves agree": _effects.agreement,
+}
+
+
+def check(fitted: Fitted, coded: Coded, progress: Progress) -> pl.DataFrame:
+    trial = Trial.of(fitted, coded, progress)
+    rows = [(name, *run(trial)) for name, run in _CHECKS.items()]
+    return pl.DataFrame(rows, ["check", "verdict", "detail"], orient="row")

@@ -1,0 +1,77 @@
+"""Whether the model's effects can be believed."""
+
+import numpy as np
+
+from iconet._errors import listing
+from iconet.checking._trial import Finding, Trial, changes, to_better_end
+from iconet.questions import NOTICEABLE
+
+ALIKE = 0.9  # The share of a cause's variance that the others may explain: a variance inflation of 10.
+AGAINST = 0.1  # The share of people whom an improvement may leave noticeably worse.
+PLACEBO = 0.5  # The placebo's effect, as a share of the strongest real one, from which that one is suspect too.
+APART = 0.5  # The halves' mean distance from their middle, as a share of the mean change.
+
+
+def distinct_causes(trial: Trial) -> Finding:
+    causes, lines = trial.fitted.codebook.causes, trial.held @ trial.hats.lines
+    precision = np.linalg.inv(np.atleast_2d(np.corrcoef(lines.T)) + 1e-9 * np.eye(lines.shape[1]))
+    explained = np.zeros(len(causes))
+    explained[trial.hats.line_cause] = 1 - 1 / np.diag(precision)
+    # The levels of a nominal cause explain each other, and nobody asks for the effect of what is adjusted for.
+    explained *= [not cause.fixed and not cause.unordered for cause in causes]
+    if alike := [
+        f"{cause.name} ({share:.0%})" for cause, share in zip(causes, explained, strict=True) if share > ALIKE
+    ]:
+        return Finding(
+            "fail",
+            f"The other causes explain nearly all of {listing(alike)}. Sum such causes, or change them together.",
+        )
+    return Finding("pass", f"The other causes explain at most {explained.max():.0%} of any one.")
+
+
+def direction(trial: Trial) -> Finding:
+    codebook, signs = trial.fitted.codebook, {"lower": -1, "higher": 1, None: 0}
+    steps = [
+        to_better_end(j, cause)
+        for j, cause in enumerate(codebook.causes)
+        if cause.measure.better and not cause.fixed and not cause.nominal
+    ]
+    good = np.array([signs[outcome.measure.better] / outcome.span for outcome in codebook.outcomes])
+    if not steps or not good.any():
+        return Finding("skipped", "Give `better` for a cause and for an outcome in the study.")
+    worse, weights = changes(trial.fitted, trial.coded, steps) * good <= -NOTICEABLE, trial.coded.design.weights
+    shares = {}
+    for step, own in zip(steps, worse, strict=True):
+        improved = weights * ~(
+            signs[step.cause.measure.better] * (trial.coded.causes[:, step.position] - step.value) >= 0
+        )
+        for name, share in zip(trial.names, improved @ own / (improved.sum() or 1), strict=True):
+            shares[f"{step.cause.name} makes {name} worse for {share:.0%}"] = share
+    if against := sorted((words for words in shares if shares[words] > AGAINST), key=lambda words: -shares[words]):
+        return Finding(
+            "fail", f"Improving {listing(against, 4)}. Suspect the coding, reverse causation or causes too alike."
+        )
+    return Finding("pass", f"Improving a cause leaves at most {max(shares.values()):.0%} of people noticeably worse.")
+
+
+def placebo(trial: Trial) -> Finding:
+    causes, effects = trial.effects
+    if len(causes) == 1:
+        return Finding("skipped", "No cause can be changed.")
+    *real, sham = np.abs(effects).mean((0, 2, 3))
+    strongest = int(np.argmax(real))
+    detail = f"A shuffled cause moves people by {sham:.3f} SD, and {causes[strongest].name} by {real[strongest]:.3f}."
+    if sham >= PLACEBO * real[strongest]:
+        return Finding("fail", f"{detail} Even the strongest effect could be noise.")
+    return Finding("pass", detail)
+
+
+def agreement(trial: Trial) -> Finding:
+    first, second = trial.effects[1][:, :-1]
+    if not first.size:
+        return Finding("skipped", "No cause can be changed.")
+    apart, size = np.abs(first - second).mean(), np.abs(first + second).mean() / 2
+    detail = f"Fits to two halves differ by {apart:.3f} SD on a person's change, which is {size:.3f} on average."
+    if apart / 2 > APART * size:
+        return Finding("fail", f"{detail} Answers for one person are mostly noise.")
+    return Finding("pass", detail)

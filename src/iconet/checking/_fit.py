@@ -1,0 +1,123 @@
+"""Whether the model describes the data."""
+
+import numpy as np
+from scipy.special import fdtrc
+
+from iconet.checking._trial import Finding, Trial
+from iconet.graph import covariance
+from iconet.methods import FactorMethod, Rung
+from iconet.questions import groups
+
+SURE = 3.0  # Standard errors by which a fault must show. There are several outcomes and checks, so 2 would be too few.
+WORSE = 0.02  # The share of the variance by which the model may predict worse than a regression.
+MISCALIBRATED = 0.04  # The gap between a stated and a true share that matters, beyond what chance gives.
+DEPENDENT = 0.015  # The share of the factor's variance that the causes may explain, beyond what chance gives.
+
+
+def held_out_fit(trial: Trial) -> Finding:
+    observed, weights, lines = (
+        trial.coded.observed,
+        trial.coded.design.weights,
+        np.c_[np.ones(len(trial.held)), trial.held @ trial.hats.lines],
+    )
+    sentences, worse = [], []
+    for name, scores, predicted in zip(trial.names, observed.T, trial.held_out[0].T, strict=True):
+        seen, linear = ~np.isnan(scores), np.zeros(len(scores))
+        for half in (trial.first_half, ~trial.first_half):
+            root = np.sqrt(weights[half & seen])
+            linear[~half] = (
+                lines[~half] @ np.linalg.lstsq(lines[half & seen] * root[:, None], scores[half & seen] * root)[0]
+            )
+        counts = weights[seen] / weights[seen].mean()
+        ours, theirs = (
+            counts * (each - scores)[seen] ** 2 / np.cov(scores[seen], aweights=counts) for each in (predicted, linear)
+        )
+        sentences.append(f"{1 - ours.mean():.0%} of {name} (linear regression {1 - theirs.mean():.0%})")
+        worse += [name] * bool((ours - theirs).mean() > max(WORSE, SURE * (ours - theirs).std() / np.sqrt(seen.sum())))
+    detail = f"In people that it was not fitted on, it explains {', '.join(sentences)}."
+    return (
+        Finding("fail", f"{detail} It does worse on {', '.join(worse)}: is a cause left out?")
+        if worse
+        else Finding("pass", detail)
+    )
+
+
+def calibration(trial: Trial) -> Finding:
+    if trial.fitted.method.remainder is None:
+        return Finding("skipped", "The paper's method gives no chances.")
+    _, lower, equal = trial.held_out
+    ranks, shares = lower + equal * np.random.default_rng(0).random(lower.shape), np.arange(1, 16) / 16
+    inside, off = [], []
+    for name, own in zip(trial.names, ranks.T, strict=True):
+        counts = trial.coded.design.only(~np.isnan(own)).counts
+        own = own[~np.isnan(own)]
+        gap = np.abs(counts @ (own[:, None] < shares - 1e-9) / counts.sum() - shares).max()
+        inside.append(f"{counts @ ((own >= 0.125) & (own < 0.875)) / counts.sum():.0%} for {name}")
+        off += [f"{name} (by {100 * gap:.0f} points)"] * bool(gap > MISCALIBRATED + 1.4 / np.sqrt(counts.sum()))
+    detail = f"Intervals that should hold 75% of the scores of people who were not fitted hold {', '.join(inside)}."
+    if off:
+        return Finding("fail", f"{detail} Its chances are off for {', '.join(off)}, so intervals for a person are too.")
+    return Finding("pass", detail)
+
+
+def shared_factor(trial: Trial) -> Finding:
+    if len(trial.names) == 1:
+        return Finding("skipped", "One outcome cannot tell a factor from noise. What-ifs keep each person's rank.")
+    left = trial.coded.observed - trial.held_out[0]
+    correlations = np.triu(covariance((left - np.nanmean(left, 0)) / np.nanstd(left, 0)), 1)
+    a, b = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
+    pair, together = f"{trial.names[a]} and {trial.names[b]}", np.isfinite(left[:, a] + left[:, b]).sum()
+    detail = f"Beyond the causes, the outcomes correlate by up to {correlations[a, b]:.2f} ({pair})."
+    found = trial.fitted.method.factor_width > 0
+    if trial.fitted.method.as_published:  # Its bottleneck holds something whatever the data.
+        found = abs(correlations[a, b]) > max(0.1, SURE / np.sqrt(together))
+    return (
+        Finding("pass", detail)
+        if found
+        else Finding("fail", f"{detail} They share no factor, so none should be reported.")
+    )
+
+
+def personal_effects(trial: Trial) -> Finding:
+    if not isinstance(trial.fitted.method, FactorMethod) or not trial.fitted.method.factor_width:
+        return Finding("skipped", "This needs the default method, and a shared factor.")
+    whole, *halves = (Rung.PERSONAL.value in each.method.form for each in (trial.fitted, *trial.halves))
+    if whole and all(halves):
+        return Finding(
+            "pass", "The factor changes the size of effects beyond what a floor or ceiling explains, in both halves."
+        )
+    if whole:
+        return Finding(
+            "warn", "The factor seems to change the size of effects, but the two halves do not both show it."
+        )
+    return Finding(
+        "warn", "There is no sign of it. People with the same answers differ only by their room on the scale."
+    )
+
+
+def factor_independence(trial: Trial) -> Finding:
+    caveat = "This finds misfit only. Whether something unmeasured drives a cause and the outcomes cannot be tested."
+    if not trial.fitted.method.factor_width:
+        return Finding("skipped", f"There is no factor. {caveat}")
+    found, counts = np.zeros((len(trial.coded.ids), 2)), trial.coded.design.counts
+    for group in groups(trial.fitted, trial.coded, lambda _: None):
+        draws = group.scenarios.factor[:, :1].reshape(*group.causes.shape[:2], 1, -1)
+        found[group.people] = group.mean(np.concatenate([draws, draws**2], 2))
+    worst, explained, chance = "", 0.0, 1.0
+    for j, cause in enumerate(trial.fitted.codebook.causes):
+        columns, root = trial.held[:, trial.hats.cause == j], np.sqrt(counts)[:, None]
+        fit = columns @ np.linalg.lstsq(columns * root, found * root)[0]
+        share = float((1 - counts @ (found - fit) ** 2 / (counts @ (found - counts @ found / counts.sum()) ** 2)).max())
+        spent, room = max(columns.shape[1] - 1, 1), max(counts.sum() - columns.shape[1], 1)
+        if share - spent / room > explained:
+            worst, explained, chance = (
+                cause.name,
+                share - spent / room,
+                fdtrc(spent, room, share / spent * room / (1 - share)),
+            )
+    if explained > DEPENDENT and chance * len(trial.fitted.codebook.causes) < 0.001:
+        return Finding(
+            "fail",
+            f"{worst} explains {explained:.0%} of the factor's level or spread, and should explain none. {caveat}",
+        )
+    return Finding("pass", f"No cause explains more than {explained:.1%} of the factor's level or spread. {caveat}")

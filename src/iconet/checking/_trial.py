@@ -1,0 +1,117 @@
+"""What the checks work from: the model, its people, and a refit on each half of them, with a placebo cause."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from iconet._arrays import Bools, Floats
+from iconet._errors import InputError, count
+from iconet.fitting import Fitted, fit_coded
+from iconet.methods import Hats, Progress
+from iconet.questions import Change, Step, groups
+from iconet.study import Codebook, Coded, Variable
+
+LEAST_PEOPLE = 60  # With each outcome, so that each half can be fitted.
+MOST_PEOPLE = 20_000  # A larger sample is checked on this many, where any misfit that matters shows.
+
+
+class Finding(NamedTuple):
+    verdict: str  # pass, warn, fail or skipped
+    detail: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    fitted: Fitted
+    coded: Coded
+    with_placebo: Coded
+    first_half: Bools
+    halves: tuple[Fitted, Fitted]
+
+    @classmethod
+    def of(cls, fitted: Fitted, coded: Coded, progress: Progress) -> Self:
+        rng, design = np.random.default_rng(fitted.seed), coded.design
+        usable = (design.weights > 0) & (coded.complete | (not fitted.method.as_published))
+        coded = replace(coded, without_overlap=None).only(usable & (rng.permutation(len(usable)) < MOST_PEOPLE))
+        if (fewest := np.isfinite(np.hstack([coded.causes, coded.modelled])).sum(0).min()) < LEAST_PEOPLE:
+            raise InputError(
+                f"The checks refit the model on each half of its data, and need {count(LEAST_PEOPLE)} with each cause "
+                f"and outcome. One is known for {fewest}."
+            )
+        units = coded.design.units()
+        first = (np.argsort(np.lexsort([rng.random(len(units.strata)), units.strata])) % 2 == 0)[units.of]
+
+        # The placebo has the answers of a real cause, dealt out to other people.
+        codebook = msgspec.structs.replace(fitted.codebook, without_overlap=None)
+        model = min(range(len(codebook.causes)), key=lambda j: (codebook.causes[j].fixed, codebook.causes[j].nominal))
+        with_placebo = replace(coded, causes=np.c_[coded.causes, rng.permutation(coded.causes[:, model])])
+        study, wider = msgspec.structs.replace(fitted.study, edges=()), _with_placebo(codebook, codebook.causes[model])
+
+        def refit(number: int) -> Fitted:
+            half, how = with_placebo.only(first == bool(number == 0)), (fitted.method_name, fitted.recipe, fitted.seed)
+            return fit_coded(study, wider, half, *how, lambda share: progress((number + share) / 2))
+
+        return cls(replace(fitted, codebook=codebook), coded, with_placebo, first, (refit(0), refit(1)))
+
+    @property
+    def names(self) -> list[str]:
+        return [outcome.name for outcome in self.fitted.codebook.outcomes]
+
+    @cached_property
+    def hats(self) -> Hats:
+        return Hats.design(self.coded.causes, [cause.scale for cause in self.fitted.codebook.causes])
+
+    @cached_property
+    def held(self) -> Floats:
+        """Each person's hats. A gap gets its likely values."""
+        return self.hats.held(self.fitted.cause_model.fill(self.coded.causes, 8))
+
+    @cached_property
+    def held_out(self) -> tuple[Floats, Floats, Floats]:
+        """From the other half's model: each score's prediction, and the chances of a lower and of an equal score."""
+        found, observed = np.full((3, *self.coded.observed.shape), np.nan), self.coded.observed
+        slack = 1e-5 * np.array([outcome.span for outcome in self.fitted.codebook.outcomes])[:, None]
+        for half, others in zip(self.halves, (~self.first_half, self.first_half), strict=True):
+            unknown = replace(self.with_placebo, observed=observed * np.nan).only(others)
+            for group in groups(half, unknown, lambda _: None, need_outcomes=False):
+                people = np.flatnonzero(others)[group.people]
+                apart = group.scores - observed[people, None, :, None]
+                found[:, people] = [group.mean(each) for each in (group.scores, apart < -slack, np.abs(apart) <= slack)]
+        return tuple(np.where(np.isnan(observed), np.nan, found))
+
+    @cached_property
+    def effects(self) -> tuple[list[Variable], Floats]:
+        """The changeable causes and the placebo; and each half's changes in SDs, [half, cause, person, outcome]."""
+        causes = self.halves[0].codebook.causes
+        steps = [to_better_end(j, cause) for j, cause in enumerate(causes) if not cause.fixed]
+        found = np.array([changes(half, self.with_placebo, steps) for half in self.halves])
+        return [step.cause for step in steps], found / np.nanstd(self.coded.observed, 0)
+
+
+def changes(fitted: Fitted, coded: Coded, steps: list[Step]) -> Floats:
+    """Each person's modelled, direct change under each step: [step, person, outcome]."""
+    found = np.zeros((len(steps), *coded.observed.shape))
+    for group in groups(fitted, coded, lambda _: None):
+        for at, step in enumerate(steps):
+            found[at, group.people] = group.act(Change((step,), propagate=False)).means["change_modelled"]
+    return found
+
+
+def to_better_end(position: int, cause: Variable) -> Step:
+    """Everyone goes to the end of the usual answers that the study calls better, or else to the lower one."""
+    if cause.nominal:
+        return Step(position, cause, "set", float(np.argmax(cause.held)))
+    return Step(position, cause, "set", cause.reach[cause.measure.better == "higher"])
+
+
+def _with_placebo(codebook: Codebook, model: Variable) -> Codebook:
+    name = "placebo" + "_" * max(len(cause.name) for cause in codebook.causes)
+    placebo = msgspec.structs.replace(model, measure=msgspec.structs.replace(model.measure, name=name), fixed=False)
+    outcomes = (
+        outcome if outcome.causes is None else msgspec.structs.replace(outcome, causes=(*outcome.causes, name))
+        for outcome in codebook.outcomes
+    )
+    return msgspec.structs.replace(codebook, causes=(*codebook.causes, placebo), outcomes=tuple(outcomes))

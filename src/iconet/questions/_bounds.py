@@ -1,0 +1,37 @@
+"""One person's interval, from their scenarios."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from iconet._arrays import Floats
+from iconet._errors import InputError
+from iconet.questions._counterfactual import Group
+
+
+def checked_level(level: float) -> float:
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise InputError(f"`level` must lie between 0 and 1, as in 0.95, but it is {level!r}.")
+    return level
+
+
+def bounds(group: Group, values: Floats, mean: Floats, level: float, ends: Any) -> tuple[Floats, Floats]:
+    """From [person, fill, n, scenario] to two of [person, n]. They take in the mean, and keep within the `ends`."""
+    if group.fitted.method.remainder is None:
+        return (np.full_like(mean, np.nan),) * 2
+    scenarios, tail = values.shape[-1], (1 - level) / 2
+    flat = values.swapaxes(1, 2).reshape(*mean.shape, -1)
+    # A scenario stands for the middle of its share, and the interval reaches to the first one at or past its end.
+    inner = max(tail - 0.5 / flat.shape[-1], 0)
+    if values.shape[1] == 1:
+        low, high = np.moveaxis(np.sort(flat)[..., [int(inner * scenarios), -1 - int(inner * scenarios)]], -1, 0)
+    else:
+        weights = np.broadcast_to(np.repeat(group.weights, scenarios, 1)[:, None], flat.shape)
+        low, high = np.quantile(flat, [inner, 1 - inner], -1, method="inverted_cdf", weights=weights)
+    low, high = np.minimum(low, mean), np.maximum(high, mean)
+    if tail < 0.5 / scenarios:  # Past the last scenario, it grows as a normal's would.
+        stretch = ndtri(tail) / ndtri(0.5 / scenarios)
+        low, high = mean - stretch * (mean - low), mean + stretch * (high - mean)
+    return low.clip(*ends), high.clip(*ends)

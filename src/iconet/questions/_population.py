@@ -1,0 +1,74 @@
+"""The paper's section 5.2: everyone who is not there already moves to each end of each changeable cause."""
+
+import numpy as np
+import polars as pl
+
+from iconet._errors import InputError, count
+from iconet.fitting import Fitted
+from iconet.methods import Progress
+from iconet.questions._change import Change, Step
+from iconet.questions._counterfactual import groups
+from iconet.questions._grouping import as_column
+from iconet.questions._labels import RULED_OUT, averaged, downstream, figures, ruled_out
+from iconet.questions._totals import Totals, freedom, left_out
+from iconet.study import FEWEST, Coded, Variable
+
+NOTICEABLE = 0.01  # The share of an outcome's range from which a change counts, as in the paper.
+_SHARES = ("decreased", "same", "increased")
+
+
+def population(fitted: Fitted, coded: Coded, propagate: bool, level: float, progress: Progress) -> pl.DataFrame:
+    codebook, remarks, units = fitted.codebook, left_out(fitted, coded), coded.design.units()
+    steps = [step for j, cause in enumerate(codebook.causes) if not cause.fixed for step in _ends(j, cause)]
+    if not steps:
+        raise InputError("Every cause in this model is only adjusted for (`fixed`), so none can be changed.")
+    noticeable = NOTICEABLE * np.array([outcome.span for outcome in codebook.outcomes])
+    changes = [Change((step,), propagate) for step in steps]
+    totals, movers = [Totals(fitted, coded.design, units) for _ in steps], np.zeros(len(steps), int)
+    for group in groups(fitted, coded, progress):
+        for s, change in enumerate(changes):
+            moves = change.differs(Change(), coded.causes[group.people])
+            movers[s] += moves.sum()
+            if moves.any() and not _too_rare(steps[s]):
+                action = group.act(change)
+                fell, rose = action.means["change"] <= -noticeable, action.means["change"] >= noticeable
+                totals[s].add(group, action, moves, decreased=fell, same=~(fell | rose), increased=rose)
+
+    names, degrees, rows = figures(fitted, *changes)[1:], freedom(fitted, units, coded.design), []
+    for step, change, people, total in zip(steps, changes, movers, totals, strict=True):
+        note = _too_rare(step) or ("" if people else "everyone is there already")
+        if not note and step.verb != "set":
+            note = f"the furthest value that {FEWEST} people reached in fitting"
+        means = [*(total.mean(name).value for name in _SHARES), *total.estimate("change").with_interval(level, degrees)]
+        means += [total.estimate(name).value * (1 if name in figures(fitted, change) else np.nan) for name in names]
+        for outcome, own, assumed in zip(
+            codebook.outcomes, np.transpose(means), ruled_out(fitted, change), strict=True
+        ):
+            notes = "; ".join(filter(None, [note, RULED_OUT * bool(assumed), *remarks]))
+            rows.append((step.cause.name, outcome.name, people, *own, step.cause.words_for(step.value), notes))
+    numbers = dict.fromkeys([*_SHARES, "mean_among_changed", "low", "high", *map(averaged, names)], float)
+    schema = {"cause": str, "outcome": str, "people_changed": int, **numbers, "answer": str, "note": str}
+    values = as_column("value", [step.cause.as_given(step.value) for step in steps for _ in codebook.outcomes])
+    table = pl.DataFrame(rows, schema, orient="row").fill_nan(None).insert_column(1, values)
+    return table.insert_column(-1, downstream(fitted, propagate))
+
+
+def _too_rare(step: Step) -> str:
+    held = step.cause.holders(step.value)
+    if held is None or held >= FEWEST:
+        return ""
+    return f"no estimate: {count(held)} in fitting held this level, and {FEWEST} are needed"
+
+
+def _ends(position: int, cause: Variable) -> list[Step]:
+    """Where a cause has many levels, its very ends are one person's; so people move as far as FEWEST of them reach."""
+    if cause.held:
+        return [
+            Step(position, cause, "set", level)
+            for level in (cause.levels if cause.nominal else cause.levels[:: len(cause.held) - 1])
+        ]
+    low, high = cause.reach
+    return [
+        Step(position, cause, "set" if low == cause.low else "at_most", low),
+        Step(position, cause, "set" if high == cause.high else "at_least", high),
+    ]

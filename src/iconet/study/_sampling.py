@@ -1,0 +1,55 @@
+"""Reading the survey weights, strata and clusters that a study names."""
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from iconet._arrays import Ints
+from iconet._design import Design
+from iconet._errors import InputError, count
+from iconet._words import show
+from iconet.reading import Survey
+
+
+class Sampling(msgspec.Struct, frozen=True):
+    """Their columns. This is part of the model file's format."""
+
+    weight: str | None = None
+    strata: str | None = None
+    clusters: str | None = None
+
+    def columns(self) -> set[str]:
+        return set(filter(None, msgspec.structs.astuple(self)))
+
+    def read(self, survey: Survey) -> Design:
+        design = Design.simple(len(survey.table))
+        if self.weight:
+            given = _whole_column(survey, self.weight, "weight")
+            weights = given.cast(pl.Float64, strict=False).to_numpy()
+            if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any() or not weights.any():
+                found = show(given.filter(wrong)[0]) if wrong.any() else "only 0"
+                raise InputError(
+                    f"In {survey.source}, the weight {self.weight!r} holds {found}. Weights are numbers, 0 or more."
+                )
+            design = design._replace(weights=weights / weights.mean())
+        if self.strata:
+            design = design._replace(strata=_numbered(_whole_column(survey, self.strata, "strata")))
+        if self.clusters:
+            design = design._replace(clusters=_numbered(_whole_column(survey, self.clusters, "clusters")))
+        return design
+
+
+def _whole_column(survey: Survey, name: str, key: str) -> pl.Series:
+    try:
+        column = survey.column(name)
+    except InputError as error:
+        raise InputError(f"The study's `{key}` is needed for fitting and for averages. {error}") from error
+    if gaps := column.null_count():
+        raise InputError(
+            f"In {survey.source}, the {key} column {name!r} is empty for {count(gaps)}. Fill it, or leave them out."
+        )
+    return column
+
+
+def _numbered(column: pl.Series) -> Ints:
+    return column.rank("dense").to_numpy().astype(np.int64) - 1

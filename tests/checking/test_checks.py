@@ -1,0 +1,78 @@
+"""Each check passes on sound data, and does not on data built to break it."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import iconet
+
+BETTER = {"better": "lower"}
+STUDY = {"causes": {"a": BETTER, "b": BETTER}, "outcomes": {"y": BETTER, "z": BETTER}}
+
+
+def survey(people=4000, a=0.3, b=0.2, shared=1.0, gain=0.35, alike=0.0, noise=None):
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(0, 5, (2, people))
+    second, factor = np.where(rng.random(people) < alike, first, second), rng.normal(size=people)
+    effect = (a * (first - 2) + b * (second - 2)) * np.exp(gain * factor)
+    y, z = effect + shared * factor + (noise or (lambda own: 0.6 * own))(rng.normal(size=(2, people)))
+    return pl.DataFrame({"a": first, "b": second, "y": y, "z": z})
+
+
+def verdicts(table, study=STUDY, **options):
+    model = iconet.fit(table, study, **{"quiet": True} | options)
+    return dict(model.check(table).select("check", "verdict").rows())
+
+
+def test_sound_data_pass_every_check(run):
+    survey().write_csv("p.csv")
+    iconet.fit("p.csv", STUDY, quiet=True).save("m.iconet")
+    printed = run("check", "m.iconet", "p.csv", "--out", "c.csv").out
+    assert pl.read_csv("c.csv")["verdict"].to_list() == ["pass"] * 9
+    assert "cannot be tested" in printed
+
+
+def test_a_cause_left_out_shows_in_the_fit_and_in_the_factor():
+    found = verdicts(survey(a=0.6, gain=0), STUDY | {"outcomes": {name: {"causes": ["b"]} for name in "yz"}})
+    assert (found["held-out fit"], found["factor independent of causes"]) == ("fail", "fail")
+
+
+def test_noise_with_two_humps_is_not_calibrated():
+    assert verdicts(survey(shared=0, gain=0, noise=lambda own: 3 * np.sign(own) + 0.1 * own))["calibration"] == "fail"
+
+
+def test_outcomes_that_share_nothing_have_no_factor():
+    found = verdicts(survey(shared=0, gain=0))
+    assert (found["shared factor"], found["factor changes effects"]) == ("fail", "skipped")
+
+
+def test_a_floor_is_not_taken_for_a_factor_that_changes_effects():
+    found = verdicts(survey(gain=0).with_columns((pl.col("y", "z") * 3).round().clip(0, 12)))
+    assert found.pop("factor changes effects") == "warn"
+    assert set(found.values()) == {"pass"}
+
+
+def test_causes_that_nearly_coincide_and_effects_that_run_the_wrong_way_are_found():
+    assert verdicts(survey(alike=0.97))["causes distinct"] == "fail"
+    assert verdicts(survey(b=-0.2))["direction of effects"] == "fail"
+
+
+def test_effects_that_are_noise_fail_the_placebo_and_the_halves():
+    found = verdicts(survey(200, a=0, b=0))
+    assert (found["placebo cause"], found["two halves agree"]) == ("fail", "fail")
+
+
+def test_what_cannot_be_checked_is_skipped(small):
+    found = verdicts(survey(600), {"causes": {"a": {}}, "outcomes": {"y": {}, "z": {}}}, **small)
+    assert [name for name in found if found[name] == "skipped"] == [
+        "calibration",
+        "factor changes effects",
+        "direction of effects",
+    ]
+    assert found["shared factor"] == "pass"
+
+
+def test_every_kind_of_column_and_gap_can_be_checked(default_model, people):
+    assert "fail" not in default_model.check(people.to_pandas())["verdict"].tolist()
+    with pytest.raises(iconet.InputError, match="need 60 people"):
+        default_model.check(people.head(50))
