@@ -60,6 +60,9 @@ METHODS = {name: partial(theirs, search) for name, search in SEARCHES.items()} |
     "iconet, no bootstrap": partial(ours, bootstrap=0),
     "iconet": ours,
 }
+# These take minutes for each set.
+SKIPPED = {(case, method) for case in CASES if case.startswith("79") for method in ("NOTEARS", "PC")}
+SKIPPED |= {("79 × 153,514, 10% missing", method) for method in ("iconet", "iconet's NOTEARS")}
 
 
 def judge(found: Edges, truth: Edges) -> dict[str, float]:
@@ -100,8 +103,7 @@ def main() -> None:
         for case in options.cases or CASES
         for method in options.methods
         for seed in SEEDS["holdout"][: 1 if case == "Sachs" else None]
-        # These two take many minutes for each large set.
-        if not (case.startswith("79") and method in ("NOTEARS", "PC"))
+        if (case, method) not in SKIPPED
     ]
     means = pl.DataFrame(rows).group_by("case", "method", maintain_order=True).mean()
     print_table(means.with_columns(share_wrong=pl.col("wrong") / (pl.col("right") + pl.col("wrong"))), 3)

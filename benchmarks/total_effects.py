@@ -15,7 +15,7 @@ import iconet
 from iconet.simulate import FlowWorld, People
 
 RESULTS = Path(__file__).parent / "results" / "total-effects"
-FITTED, ASKED, GAIN = 5000, 1000, 0.4
+FITTED, ASKED, GAIN = 3000, 600, 0.4
 QUESTIONS = list(product((0, 1), (-1, 1)))  # Each cause with a child goes a step down, and up.
 Answers = Callable[[FlowWorld, People, People, int], list[np.ndarray]]
 

@@ -91,7 +91,7 @@ def test_the_case_study_runs_on_the_simulated_stand_in(run, briefly):
         2
     }
     assert set(errors["data"]) == {"simulated"}
-    assert errors.filter(method="factor")["error"].mean() < errors["no_change"].mean()
+    assert errors.filter(method="factor")["error"].mean() < errors["baseline"].mean()
     assert len(list(folder.glob("figure-[78].png"))) == 2
 
 

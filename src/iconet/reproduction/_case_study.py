@@ -64,9 +64,12 @@ def case_study(
         means = (
             tables["errors"]
             .group_by("method", "pair", "outcome", maintain_order=True)
-            .agg(pl.mean("error", "no_change"))
+            .agg(pl.mean("error", "baseline"))
         )
-        parts += ["Counterfactual error in SD on held-out people, beside that of answering with no change:", means]
+        parts += [
+            "Counterfactual error in SD on held-out people, beside the baseline of answering with no change:",
+            means,
+        ]
     return [*parts, f"Tables 2, 3 and 6 and Figures 7 and 8 are in {folder}.", *[QUICK_NOTE] * quick]
 
 
@@ -131,7 +134,7 @@ def _true_errors(model: Model, world: StandIn, people: Ints) -> list[dict[str, A
                 true = Survey(world.answers(people, {cause.name: value}, study.causes))
                 answers = model.what_if(world.table[people], set={cause.name: value}).filter(outcome=outcome.name)
                 truth = read_entries(true, study, [outcome.name])[outcome.name][1].scores
-                misses = {"error": "counterfactual", "no_change": "observed"}
+                misses = {"error": "counterfactual", "baseline": "observed"}
                 errors = answers.select(
                     **{name: (pl.col(of) - truth).abs().mean() / pl.std("observed") for name, of in misses.items()}
                 )

@@ -76,6 +76,7 @@ def reweigh(
             if not old.any() and (leap < 0 or family in barred or not listed[at].any()):
                 continue
             doubt = DOUBT.get(family.rung, 0) + caution(family, people) - _together(family, said)
+            doubt += _directions(terms, family, variance)
             new, log_bayes_factor = _weigh(family, precision, said.pull[at], relative[at], doubt)
             # Part of the way only, since the members move all at once.
             new = np.where(old > 0, np.sqrt(old * np.maximum(new, np.minimum(old, 1 / precision) / 100)), new)
@@ -109,6 +110,15 @@ def _cavities(variance: Floats, local: Quadratic) -> _Cavities:
 def caution(family: Family, people: float) -> float:
     """The log odds against a family that come from the sample being small."""
     return (CAUTION / people) ** 4 / (3 if family.rung is Rung.CURVES else 1)
+
+
+def _directions(terms: Terms, family: Family, variance: Floats) -> float:
+    """The log odds that a family owes for its ridges' directions, which were fitted to make it look good.
+
+    As under AIC, each weight of a direction costs 1.
+    """
+    used = (np.isin(terms.ridge_uses, family.members) & (variance[terms.ridge_uses] > 0)).any(1)
+    return float(terms.ridge_inputs[used].size)
 
 
 def _together(family: Family, said: _Cavities) -> float:

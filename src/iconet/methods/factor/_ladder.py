@@ -101,7 +101,9 @@ class _Fit:
         # One outlier can make the quadratic promise much. But no Bayes factor exceeds the likelihood that is gained.
         entered = [f for f in self.terms.families if new.variance[f.members].any() > state.variance[f.members].any()]
         owed = sum(_evidence.caution(family, self.blocks.weight[:used].sum()) for family in entered)
-        sound = new.log_likelihood - state.log_likelihood > (owed if owed > SETTLED else -SETBACK)
+        # A ridge that leaves takes along what its direction had gained by chance.
+        freed = max(np.subtract(*(np.count_nonzero(s.variance[self.terms.ridge_inputs]) for s in (state, new))), 0)
+        sound = new.log_likelihood - state.log_likelihood > (owed if owed > SETTLED else -SETBACK - freed)
         return new if sound else self.round(state, used, passes, reweigh=False)
 
     def posterior(self, state: _State, used: int) -> tuple[Ints, Floats]:
