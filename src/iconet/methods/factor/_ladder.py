@@ -102,7 +102,8 @@ class _Fit:
         entered = [f for f in self.terms.families if new.variance[f.members].any() > state.variance[f.members].any()]
         owed = sum(_evidence.caution(family, self.blocks.weight[:used].sum()) for family in entered)
         # A ridge that leaves takes along what its direction had gained by chance.
-        freed = max(np.subtract(*(np.count_nonzero(s.variance[self.terms.ridge_inputs]) for s in (state, new))), 0)
+        inputs = self.terms.ridge_inputs
+        freed = np.count_nonzero(state.variance[inputs] * (new.variance[inputs] == 0))
         sound = new.log_likelihood - state.log_likelihood > (owed if owed > SETTLED else -SETBACK - freed)
         return new if sound else self.round(state, used, passes, reweigh=False)
 
