@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import shutil
 import tomllib
 from pathlib import Path
@@ -30,7 +31,7 @@ def test_the_examples_run_on_the_demo(run, root, monkeypatch):
     commands = re.findall(r"uv run iconet (?!demo)(.*)", "".join(blocks(root / "README.md", "console")))
     assert len(commands) > 2
     for command in commands:
-        assert run(*command.split()).out
+        assert run(*shlex.split(command)).out
 
 
 def test_the_nhanes_files_are_joined_as_the_page_says(run, root, data):

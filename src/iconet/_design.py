@@ -48,7 +48,7 @@ class Units(NamedTuple):
 
     @property
     def freedom(self) -> int:
-        return max(len(self.strata) - len(np.unique(self.strata)), 1)
+        return len(self.strata) - len(np.unique(self.strata))
 
     def errors(self, totals: Floats) -> Floats:
         """From each unit's total, [unit, n], to terms whose squares add up to the variance of the grand total.

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from msgspec.structs import replace
 
 from iconet._atomic import replacing
 from iconet._errors import InputError, count, listing
 from iconet.discovery import Found, find_graph, with_edges
-from iconet.drafting import rewritten, why_left_out
+from iconet.drafting import find_id, rewritten, why_left_out
 from iconet.presentation import as_dot, describe_graph, progress_bar, save_graph, tell
 from iconet.reading import Data, Survey, as_survey, like
 from iconet.study import Study, StudyLike, as_study, study_text
@@ -41,7 +42,7 @@ def discover(
     if study is None and not causes:
         survey = as_survey(data)
         causes, left_out = _answers(survey, as_study(None, (), adjust, outcomes))
-        spec = as_study(None, causes, adjust, outcomes)
+        spec = replace(as_study(None, causes, adjust, outcomes), id=find_id(survey))
     else:
         spec, left_out = as_study(study, causes, adjust, outcomes), []
         survey = as_survey(data, spec.id, spec.columns())

@@ -142,6 +142,22 @@ def test_with_no_study_the_answers_are_searched_and_the_rest_is_named(people, ca
     assert "region" in {*edges["source"]} - {*edges["target"]}
 
 
+def test_rare_answers_and_seldom_answered_questions_leave_the_other_edges_alone(table):
+    rng, some = np.random.default_rng(0), table.head(600)
+    rare = {f"rare{n}": 1.0 * (rng.permutation(600) < 4) for n in range(3)}
+    seldom = {
+        f"seldom{n}": pl.Series(np.where(rng.permutation(600) < 30, rng.normal(size=600), np.nan), nan_to_null=True)
+        for n in range(3)
+    }
+    plain, padded = (iconet.discover(each, bootstrap=0).edges for each in (some, some.with_columns(**rare, **seldom)))
+    assert_frame_equal(padded, plain, abs_tol=0.05)
+
+
+def test_a_persons_repeated_rows_are_not_taken_for_more_people(table):
+    with pytest.raises(iconet.InputError, match="one row per person"):
+        iconet.discover(table.with_columns(id=pl.int_range(pl.len()) // 3))
+
+
 def test_questions_that_nobody_answered_together_get_no_edge(table):
     half = pl.int_range(pl.len()) % 2 == 0
     split = table.with_columns(pl.when(half).then("coffee"), pl.when(~half).then("tea"))

@@ -144,6 +144,11 @@ def test_averages_are_not_shrunk_and_their_intervals_hold():
     assert 0.65 < covered(found, found["truth"]).mean() < 0.95
 
 
+def test_the_further_an_average_reaches_past_the_data_the_less_sure_it_is(default_model, people):
+    near, far = (default_model.effect(people, {"income": value}).filter(outcome="strain") for value in (4, 20))
+    assert (far["high"] - far["low"]).item() > 4 * (near["high"] - near["low"]).item()
+
+
 def test_population_and_effect_agree(fitted, world, asked):
     table = world.table(asked)
     ends = fitted.population(table).filter(cause="x1", value=4).select("mean_among_changed", "low", "high").to_numpy()

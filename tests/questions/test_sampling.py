@@ -109,3 +109,14 @@ def test_people_of_no_weight_do_not_count(table):
     )
     found = iconet.fit(spoilt, STUDY | {"weight": "w"}, quiet=True).effect(spoilt, {"x": 3}, versus={"x": 0})
     assert found["mean_change"].to_numpy() == pytest.approx(3, abs=0.3)
+
+
+def test_a_design_with_nothing_to_compare_is_refused(table):
+    with pytest.raises(iconet.InputError, match="too few clusters"):
+        iconet.fit(table, STUDY | {"strata": "site", "clusters": "site"})
+
+
+def test_init_points_to_columns_that_look_like_the_design(run, table, tmp_path):
+    table.rename({"w": "Survey weight", "site": "PSU"}).write_csv("p.csv")
+    run("init", "p.csv", "--causes", "x", "--outcomes", "y")
+    assert '# weight = "Survey weight"\n# clusters = "PSU"\n' in (tmp_path / "study.toml").read_text()

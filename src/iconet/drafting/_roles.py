@@ -24,6 +24,13 @@ _BOOKKEEPING = re.compile(
 _BY_SUFFIX = re.compile(r".*(_complete|_TEXT|_DO(_.*)?)|SC\d+")
 _CONTACT = r"\S+@\S+\.\w+|^\d{1,3}(\.\d{1,3}){3}$"
 _DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
+_SAMPLING = {
+    "weight": re.compile(
+        r"wtmec\dyr|(survey|sampl(e|ing)|final|person|design)(weight|wt|wgt)s?|pweight|dweight|pspwght"
+    ),
+    "strata": re.compile(r"sdmvstra|strat(um|a)"),
+    "clusters": re.compile(r"sdmvpsu|psu|cluster(id)?"),
+}
 LEAST_PER_ANSWER = 4  # People per different answer, on average. Fewer means free text.
 MOST_WORDS = 30  # Different answers. More are not listed in a study file.
 
@@ -35,11 +42,19 @@ def find_id(survey: Survey) -> str | None:
     return survey.id or next(found, None)
 
 
+def find_sampling(survey: Survey) -> dict[str, str]:
+    """The columns whose names suggest the study's `weight`, `strata` and `clusters`."""
+    columns = survey.table.columns[::-1]
+    return {key: name for key, pattern in _SAMPLING.items() for name in columns if pattern.fullmatch(squeeze(name))}
+
+
 def why_left_out(survey: Survey, name: str) -> str | None:
     column, key = survey.table[name].drop_nulls(), squeeze(name)
     if name in survey.identifying or _IDENTIFYING.fullmatch(key) or _ID.fullmatch(key) or _holds(column, _CONTACT):
         return "identifying"
     if _BOOKKEEPING.fullmatch(key) or _BY_SUFFIX.fullmatch(name) or column.dtype.is_temporal() or _holds(column, _DATE):
+        return "bookkeeping"
+    if any(pattern.fullmatch(key) for pattern in _SAMPLING.values()):
         return "bookkeeping"
     if column.dtype.is_nested() or column.n_unique() < 2:
         return "empty or the same for everyone"

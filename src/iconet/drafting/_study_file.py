@@ -10,7 +10,7 @@ from iconet.drafting._columns import ORDER_CHECK, missing_codes, propose_column
 from iconet.drafting._overlap import with_overlap
 from iconet.drafting._proposal import WIDTH, Proposal, comment
 from iconet.drafting._recognise import families, recognise
-from iconet.drafting._roles import find_id, why_left_out
+from iconet.drafting._roles import find_id, find_sampling, why_left_out
 from iconet.reading import Survey
 from iconet.study import Study, instruments, require_one_row_each, squeeze
 
@@ -32,7 +32,7 @@ def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Seque
 
     title = comment(f"A study of {survey.source}. Lines marked CHECK are what the data cannot tell.")
     parts = [
-        f"{title}\n{_id(survey, id)}",
+        "\n".join([title, _id(survey, id), *_sampling(survey)]),
         *(with_overlap(_as_outcome(each), levers).as_table("outcomes") for each in scores),
     ]
     parts += [each.as_table("causes") for each in levers] + [each.as_table("causes", fixed=True) for each in fixed]
@@ -72,6 +72,13 @@ def _id(survey: Survey, id: str | None) -> str:
             ]
         )
     return f"id = {toml_value(id)}"
+
+
+def _sampling(survey: Survey) -> list[str]:
+    lines = [comment(f"{key} = {toml_value(column)}") for key, column in find_sampling(survey).items()]
+    return ["# CHECK: these look like the survey's design. To describe its population, take the # off."] * bool(
+        lines
+    ) + lines
 
 
 def _asked(name: str, found: list[Proposal], survey: Survey) -> list[Proposal]:

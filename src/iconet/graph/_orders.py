@@ -18,6 +18,7 @@ PENALTY = 2.0  # Times BIC's own price of an edge, as BOSS and FLOP have it.
 # No survey is exactly a set of cut normal traits. With more people than this, the misfit would be taken for edges.
 MOST_PEOPLE = 10_000
 LEAST_PEOPLE = 20  # Who answered both questions. Fewer can show no edge.
+TYPICAL = 0.15  # The size of a correlation between two of a survey's columns.
 TIE = 1e-6  # Equivalent graphs differ in their score by rounding alone.
 
 
@@ -44,7 +45,10 @@ def order_search(
     size, counted = len(correlation), min(people.max(), MOST_PEOPLE)
     # Coarse answers and gaps blur the correlations. No eigenvalue is trusted below what that blur could produce.
     blur = 1 / reliability - 1 + people.max() / np.diag(people).clip(1) - 1
-    correlation = positive_definite(correlation, max(blur.mean() * np.sqrt(size / people.max()), 1e-6))
+    # A correlation much less sure than most, such as a rare answer's, is shrunk so that it does not bend the others.
+    noise = 1 / (people.clip(1) * np.outer(reliability, reliability))
+    correlation = correlation / (1 + (noise - 2 * np.median(noise)).clip(0) / TYPICAL**2 * (1 - np.eye(size)))
+    correlation = positive_definite(correlation, max(np.median(blur) * np.sqrt(size / people.max()), 1e-6))
     # The blur counts for more where the others leave little of a trait unexplained, and its edges must gain more.
     unsure = 1 + (1 / reliability - 1) * np.diag(np.linalg.inv(correlation))
     price = PENALTY * np.log(counted) / counted * np.maximum(counted * np.outer(unsure, unsure) / people.clip(1), 1)

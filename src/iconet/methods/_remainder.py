@@ -53,12 +53,16 @@ class Hats(NamedTuple):
         return np.transpose(columns)
 
     def total(self, cause: int, values: Floats, weights: Floats) -> Floats:
-        """The weighted sum of the cause's hats, among zeros for the others: [hat]."""
-        own, sums = self.cause == cause, np.zeros(len(self.cause))
-        place = np.interp(values, self.knots[own], np.flatnonzero(own)).ravel()
-        below, weights = place.astype(int), np.broadcast_to(weights, values.shape).ravel()
-        for at, share in ((below, below + 1 - place), (np.ceil(place).astype(int), place - below)):
-            sums += np.bincount(at, weights * share, len(sums))
+        """The weighted sum of the cause's hats, among zeros for the others: [hat].
+
+        The outer hats carry on past the last knot, so that the further an average reaches, the less sure it is.
+        """
+        at, sums = np.flatnonzero(self.cause == cause), np.zeros(len(self.cause))
+        if len(at) > 1:
+            knots, weights, values = self.knots[at], np.broadcast_to(weights, values.shape).ravel(), values.ravel()
+            below = np.searchsorted(knots[1:-1], values)
+            upper = weights * (values - knots[below]) / np.diff(knots)[below]
+            sums[at] = np.bincount(below, weights - upper, len(at)) + np.bincount(below + 1, upper, len(at))
         return sums
 
 
@@ -146,7 +150,7 @@ def _regress(
         (weighed.T * main) @ held / size,
         tilt_errors,
         slopes,
-        min(room, units.freedom),
+        max(min(room, units.freedom), 1),
         inflation,
     )
 

@@ -63,7 +63,7 @@ def effect(
         [n for n in figures(fitted, change, versus) if n not in named],
         change.differs(versus, coded.causes),
     )
-    degrees, firsts, rows = freedom(fitted, new.totals[0].units, coded.design), dict[str, Estimate](), []
+    degrees, firsts, rows = freedom(fitted), dict[str, Estimate](), []
     for g in range(len(labels)):
         compared = {"difference": new.estimate(g, "change") - old.estimate(g, "change")}
         row: dict[str, Any] = {

@@ -34,7 +34,7 @@ def population(fitted: Fitted, coded: Coded, propagate: bool, level: float, prog
                 fell, rose = action.means["change"] <= -noticeable, action.means["change"] >= noticeable
                 totals[s].add(group, action, moves, decreased=fell, same=~(fell | rose), increased=rose)
 
-    names, degrees, rows = figures(fitted, *changes)[1:], freedom(fitted, units, coded.design), []
+    names, degrees, rows = figures(fitted, *changes)[1:], freedom(fitted), []
     for step, change, people, total in zip(steps, changes, movers, totals, strict=True):
         note = _too_rare(step) or ("" if people else "everyone is there already")
         if not note and step.verb != "set":

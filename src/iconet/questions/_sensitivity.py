@@ -50,7 +50,7 @@ def sensitivity(
                         group, group.act(pairs[j][side], method.nudged(group.scenarios, -slope * steps)), everyone
                     )
 
-    rows, degrees, causes = [], freedom(fitted, units, coded.design), fitted.codebook.causes
+    rows, degrees, causes = [], freedom(fitted), fitted.codebook.causes
     for j, (asked, baseline) in pairs.items():
         sides = zip(totals[j, 0], totals[j, 1], strict=True)
         effects = [

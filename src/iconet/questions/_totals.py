@@ -25,11 +25,9 @@ def left_out(fitted: Fitted, coded: Coded) -> list[str]:
     return [] if known.all() else [f"without {count(int((~known).sum()))}, since {NEEDS_COMPLETE}"]
 
 
-def freedom(fitted: Fitted, units: Units, design: Design) -> float:
-    """Of an average's error. A few people asked about add little error of their own, unless they are clusters."""
-    if (remainder := fitted.method.remainder) is None:
-        return np.nan
-    return min(float(remainder.freedom), np.inf if design.clusters is None else units.freedom)
+def freedom(fitted: Fitted) -> float:
+    """The degrees of freedom of an average's error, which is mostly the fit's. NaN where there are no intervals."""
+    return np.nan if fitted.method.remainder is None else float(fitted.method.remainder.freedom)
 
 
 class Totals:

@@ -44,6 +44,11 @@ def prepare(survey: Survey, study: Study, as_published: bool = False) -> tuple[C
             replace(coded, without_overlap=their_rests),
         )
     coded = replace(coded, design=codebook.sampling.read(survey))
+    if (study.strata or study.clusters) and coded.design.units().freedom < 2:
+        raise InputError(
+            f"In {survey.source}, the `strata` and `clusters` leave too few clusters to compare: an interval needs at "
+            "least 2 more of them than there are strata. Check the two columns, or leave them out of the study."
+        )
     if as_published:
         codebook, coded = _complete_rows(codebook, coded, survey)
     _require_evidence(codebook, coded, survey)

@@ -1,5 +1,6 @@
 """The likelihood of a sample, its descent and its information, compiled for shapes that do not follow the rows."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -15,6 +16,9 @@ BLOCK = 512  # Rows per step of a pass: their work stays in the processor's cach
 FILLS = 8  # Rows for a person with missing causes.
 RADIUS = 50.0  # Of a descent's first step, in posterior standard deviations.
 TOLERANCE = 0.1  # A descent ends when it expects to gain less log likelihood than this.
+
+# GPUs round matrix products coarsely unless told.
+_precisely: Callable[[Callable[..., Any]], Callable[..., Any]] = jax.default_matmul_precision("highest")
 
 
 class Blocks(NamedTuple):
@@ -70,6 +74,7 @@ class _Descent(NamedTuple):
 
 
 @jax.jit
+@_precisely
 def descend(
     frame: Frame, start: Weights, blocks: Blocks, used: int, slots: Array, axes: Array, prior: Array, passes: int
 ) -> tuple[Array, Array, Array]:

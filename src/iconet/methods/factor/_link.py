@@ -28,7 +28,7 @@ class Link(NamedTuple):
 
     def slopes(self, weights: Array) -> Array:
         """[outcome, piece, row or 1], from weights as [outcome, mode, row or 1]."""
-        return jnp.exp(self.log_slopes[..., None] + self.modes @ weights)
+        return jnp.exp(self.log_slopes[..., None] + jnp.matmul(self.modes, weights, precision="highest"))
 
     def bounds(self, slopes: Array, scores: Array) -> tuple[Array, Array]:
         """The latent interval that gives each score, [outcome, row]."""
