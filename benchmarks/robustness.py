@@ -113,7 +113,7 @@ def trial(data: Path) -> pl.DataFrame:
 def nhanes_effects(data: Path) -> pl.DataFrame:
     """The example's causes and outcomes among people who have them all, unweighted, since the peers take no weights."""
     from msgspec.structs import replace
-    from peers import gcm, gcm_auto, linear
+    from peers import gcm_auto, linear
 
     study = replace(iconet.Study.load(NHANES), weight=None, strata=None, clusters=None)
     study = replace(study, outcomes={name: replace(outcome, overlap=()) for name, outcome in study.outcomes.items()})
@@ -132,7 +132,7 @@ def nhanes_effects(data: Path) -> pl.DataFrame:
         models = [iconet.fit(table[half], study, seed=seed, quiet=True) for half in halves]
         peers = {
             name: [peer.fit(x[half], y[half], seed) for half in halves]
-            for name, peer in (("gcm.auto", gcm_auto), ("gcm, tuned", gcm), ("linear", linear))
+            for name, peer in (("gcm", gcm_auto), ("linear", linear))
         }
         for j, cause in ((j, cause) for j, cause in enumerate(codebook.causes) if not cause.fixed):
             for end, value in zip(

@@ -26,9 +26,9 @@ def run_python(page):
 def test_the_examples_run_on_the_demo(run, root, monkeypatch):
     run("demo")
     monkeypatch.chdir("iconet-demo")
-    for page in ("README.md", "docs/questions.md", "docs/graph.md"):
+    for page in ("README.md", "docs/questions.md", "docs/graph.md", "docs/clinic.md"):
         assert isinstance(run_python(root / page)["model"], iconet.Model)
-    commands = re.findall(r"uv run iconet (?!demo)(.*)", "".join(blocks(root / "README.md", "console")))
+    commands = re.findall(r"uv run iconet (?!demo|serve)(.*)", "".join(blocks(root / "README.md", "console")))
     assert len(commands) > 2
     for command in commands:
         assert run(*shlex.split(command)).out
@@ -51,6 +51,7 @@ def test_the_study_page_has_a_valid_example_and_every_key(root):
         *Cause.__struct_fields__,
         *Outcome.__struct_fields__,
         *Discovery.__struct_fields__,
+        "population",
         "edges",
         "weight",
         "strata",

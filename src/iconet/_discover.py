@@ -10,7 +10,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from iconet._atomic import replacing
-from iconet._errors import InputError, count, listing
+from iconet._errors import InputError, UnusableColumnError, count, listing
 from iconet.discovery import Found, find_graph, with_edges
 from iconet.drafting import find_id, rewritten, why_left_out
 from iconet.presentation import as_dot, describe_graph, progress_bar, save_graph, tell
@@ -47,7 +47,15 @@ def discover(
         spec, left_out = as_study(study, causes, adjust, outcomes), []
         survey = as_survey(data, spec.id, spec.columns())
     with progress_bar("Searching", quiet) as progress:
-        found = find_graph(survey, spec, search, bootstrap, threshold, seed, progress)
+        found = None
+        while found is None:
+            try:
+                found = find_graph(survey, spec, search, bootstrap, threshold, seed, progress)
+            except UnusableColumnError as error:
+                if study is not None or error.name not in causes:  # A study is the user's own to mend.
+                    raise
+                left_out.append(f"Left out {error.name}. {str(error).partition('. Leave')[0].rstrip('.')}.")
+                spec = replace(spec, causes={name: cause for name, cause in spec.causes.items() if name != error.name})
     if not quiet:
         tell(*found.notes, *left_out)
     text = study_text(study) if isinstance(study, str | os.PathLike) else None

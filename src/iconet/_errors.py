@@ -9,6 +9,14 @@ class InputError(ValueError):
     """A mistake in the data, the study or the question. The message says where it is and what to do."""
 
 
+class UnusableColumnError(InputError):
+    """A cause or an outcome that is constant, nearly empty or a copy of another."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name
+
+
 class FitError(RuntimeError):
     """The fit did not arrive at a usable model."""
 

@@ -11,7 +11,7 @@ from iconet._recipe import Recipe
 from iconet.checking import check
 from iconet.fitting import Fitted, fit_survey, load_fitted, save_fitted
 from iconet.presentation import describe_model, heatmaps, progress_bar, save_chart, tell
-from iconet.questions import Case, Change, Values, checked_level
+from iconet.questions import Case, Change, Goal, Values, checked_level
 from iconet.reading import Data, Survey, as_survey, like
 from iconet.study import Coded, Study, StudyLike, as_study, kept
 
@@ -161,6 +161,16 @@ class Model:
             save_chart(heatmaps({"": table}), plot)
         return like(data, table)
 
+    def recourse(self, data: Data, goal: str | Sequence[str], max_changes: int = 2, *, plans: int = 3) -> Any:
+        """For each person, the cheapest `plans` that more likely than not reach a goal, with their expected outcomes.
+
+        A goal reads "phq9<10" or "phq9 drops 5", and commas part several. Only causes that the study gives a `better`
+        direction or a `target` range are moved.
+        """
+        asked, coded = Goal.of(goal, self.fitted.codebook), self._code(data)
+        with progress_bar("Searching") as progress:
+            return like(data, questions.recourse(self.fitted, coded, asked, max_changes, plans, progress))
+
     def sensitivity(
         self,
         data: Data,
@@ -189,6 +199,33 @@ class Model:
         coded = self._sampled(kept(self._survey(data, *self.study.keep), self.study))
         with progress_bar("Checking") as progress:
             return like(data, check(self.fitted, coded, progress))
+
+    def report(
+        self,
+        data: Data,
+        path: str | os.PathLike[str],
+        *,
+        id: object = None,
+        goal: str | None = None,
+        charts: str | os.PathLike[str] | None = None,
+        chart_format: str = "svg",
+    ) -> None:
+        """Write one HTML file on the fitting data, which holds no person's row. `charts` is a folder for its charts.
+
+        With an `id` it is that person's sheet instead, with plans for the `goal`, or for the next milder band.
+        """
+        from iconet import pages
+
+        survey = self._survey(data, *self.study.keep)
+        if id is not None:
+            person = pages.Person.in_survey(self.fitted, survey, str(id))
+            pages.save_page(pages.sheet(self.fitted, person, goal), path)
+            return
+        if goal is not None:
+            raise InputError("A goal is for one person's sheet. Give their id too.")
+        survey = kept(survey, self.study)
+        with progress_bar("Reporting") as progress:
+            pages.save_report(self.fitted, survey, self._sampled(survey), path, charts, chart_format, progress)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, which holds no person's row."""

@@ -114,7 +114,7 @@ def test_the_demo_shows_two_alike_people_beside_the_truth(run):
     assert abs(float(rows[0][4]) - float(rows[1][4])) > 1
     found, true = map(float, re.findall(r"is ([-+]\d+\.\d+)", printed))
     assert found == pytest.approx(true, rel=0.15)
-    for command in re.findall(r"iconet (\w+ iconet-demo.*)", printed):
+    for command in re.findall(r"iconet (?!serve)(\w+ iconet-demo.*)", printed):
         assert run(*command.split()).out
     assert Path("iconet-demo/heatmap.png").read_bytes().startswith(b"\x89PNG")
     assert "iconet-demo-2" in run("demo").out

@@ -1,3 +1,4 @@
+import re
 import tomllib
 from pathlib import Path
 
@@ -151,6 +152,13 @@ def test_rare_answers_and_seldom_answered_questions_leave_the_other_edges_alone(
     }
     plain, padded = (iconet.discover(each, bootstrap=0).edges for each in (some, some.with_columns(**rare, **seldom)))
     assert_frame_equal(padded, plain, abs_tol=0.05)
+
+
+def test_a_constant_copied_or_nearly_empty_column_is_named_and_the_rest_goes_on(table, capsys):
+    spoilt = table.with_columns(tea2=pl.col("tea") * 2, flat=1, few=pl.when(pl.int_range(pl.len()) < 5).then("age"))
+    edges = iconet.discover(spoilt, causes=spoilt.columns, bootstrap=0).edges
+    assert re.findall(r"Left out (\w+)\.", capsys.readouterr().err) == ["flat", "few", "tea2"]
+    assert_frame_equal(edges, iconet.discover(table, bootstrap=0).edges)
 
 
 def test_a_persons_repeated_rows_are_not_taken_for_more_people(table):

@@ -49,6 +49,7 @@ def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
             pl.col("truth").cast(int).alias("true counterfactual"),
         ),
     )
+    model.report(data, page := folder / "report.html")
     moved = answers.filter(study.table["poor_sleep"].is_in(["Rarely", "Sometimes", "Often", "Always"])).drop_nulls()
     true_change = (moved["truth"] - moved["observed"]).mean()
     show(
@@ -58,6 +59,9 @@ def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
         f"The data, the study and the model are in {folder}. Try:",
         f"  iconet whatif {saved} {data} --shift lonely=-1",
         f"  iconet population {saved} {data} --plot {folder / 'heatmap.png'}",
+        f"  iconet serve {saved} {data}",
+        "",
+        f"The report is {page}. Open it in a browser.",
     )
 
 

@@ -1,6 +1,8 @@
 """The commands that answer for each person."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
 
 from iconet._errors import count
 from iconet.cli._answering import adjusted, change_of, held, interval, open_model, report
@@ -66,6 +68,49 @@ def whatif(
         interval(opened, level, "the counterfactual"),
         held(opened, change),
     )
+
+
+def recourse(
+    model: ModelPath,
+    data: Data,
+    /,
+    *,
+    goal: Annotated[list[str], Parameter(json_list=False)],
+    max_changes: int = 2,
+    plans: int = 3,
+    id: Names = (),
+    out: Out = None,
+    reading: Reading = Reading(),
+) -> None:
+    """For each person, the cheapest plans that more likely than not reach a goal.
+
+    Parameters
+    ----------
+    goal
+        Such as "phq9<10" or "phq9 drops 5". Repeat it to reach several at once.
+    max_changes
+        The most causes that a plan changes: 1, 2 or 3.
+    plans
+        The most plans for one person.
+    id
+        Answer for this person only. Repeat it for more.
+    """
+    import polars as pl
+
+    from iconet.questions import IF_ASSUMED
+
+    opened, survey = open_model(model, data, reading, out, id)
+    table = opened.recourse(survey, ", ".join(goal), max_changes, plans=plans)
+    first = table.filter(rank=1)
+    there, stuck = (first["note"].str.contains(words).sum() for words in ("already", "no plan|no answer"))
+    helped = len(first) - there - stuck
+    title = f"Of {count(len(first))}, {there:,} are there already, {helped:,} have a plan and {stuck:,} have none."
+    shown = table if id else table.filter(pl.col("plan") != "").head(SHOWN)
+    shown = shown.select(
+        pl.exclude("note"), pl.col("note").str.replace(f"(; )?the chance is {IF_ASSUMED}", "").str.strip_chars("; ")
+    )
+    flows = "Changes flow along the study's edges." if opened.fitted.children else "Every other cause is held fixed."
+    report(table, out, title, shown, f"Each chance is {IF_ASSUMED}. {flows}", adjusted(opened))
 
 
 def predict(

@@ -9,7 +9,7 @@ import tomlkit
 from tomlkit.items import Array
 
 from iconet.drafting._proposal import comment
-from iconet.study import Study
+from iconet.study import Cause, Entry, Study
 
 
 def rewritten(text: str | None, study: Study, remarks: Iterable[str] = ()) -> str:
@@ -32,7 +32,8 @@ def rewritten(text: str | None, study: Study, remarks: Iterable[str] = ()) -> st
         document.setdefault("causes", tomlkit.table(is_super_table=True))[name] = entry
     for name in (name for name in study.scales if name not in document.get("scales", {})):
         entry = document["causes"].pop(name)  # With its comments.
-        entry.pop("fixed", None)
+        for key in {*Cause.__struct_fields__} - {*Entry.__struct_fields__}:
+            entry.pop(key, None)
         document.setdefault("scales", tomlkit.table(is_super_table=True))[name] = entry
     return "".join(f"{comment(remark)}\n" for remark in remarks) + tomlkit.dumps(document)
 

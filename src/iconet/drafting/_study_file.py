@@ -15,6 +15,9 @@ from iconet.reading import Survey
 from iconet.study import Study, instruments, require_one_row_each, squeeze
 
 LEAST_ITEMS = 4  # Numbered columns that are offered as a scale.
+_LEVERS = """\
+# `iconet recourse` moves a cause only if you add better = "lower" or "higher", or a range such as target = [7, 9].
+# Never add one for treatment or service use: people get those because they are ill, so it would advise stopping."""
 
 
 def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Sequence[str], adjust: Sequence[str]) -> str:
@@ -35,6 +38,7 @@ def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Seque
         "\n".join([title, _id(survey, id), *_sampling(survey)]),
         *(with_overlap(_as_outcome(each), levers).as_table("outcomes") for each in scores),
     ]
+    parts += [_LEVERS] * bool(levers)
     parts += [each.as_table("causes") for each in levers] + [each.as_table("causes", fixed=True) for each in fixed]
     used = {each.keys.get("instrument") for each in everything}
     if unused := [each.keys["instrument"] for each in found if each.keys["instrument"] not in used]:

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from iconet._arrays import Bools, Floats
+from iconet._arrays import Bools, Floats, Ints
 from iconet._design import Design
 from iconet._recipe import Recipe
 from iconet._scale import Scale
@@ -35,6 +35,9 @@ class Scenarios(NamedTuple):
     factor: Floats  # [row, unit, scenario], standard normal across people
     hidden: Floats  # [row, ..., scenario]: all that the method keeps of a person in a what-if, in its own terms
     log_evidence: Floats  # [row]: log p(outcomes | causes), which weighs the ways to fill a person's gaps
+
+    def only(self, rows: Ints) -> "Scenarios":
+        return Scenarios(*(part[rows] for part in self))
 
 
 class Method(Protocol):

@@ -32,7 +32,7 @@ class Causes(NamedTuple):
         np.put_along_axis(which, order, is_new.cumsum().reshape(order.shape) - 1, -1)
         distinct = self.sure[rows]
         distinct[:, list(self.drawn)] = ranked[:, is_new].T
-        found = method.outcomes(Scenarios(*(part[rows] for part in scenarios)), distinct)
+        found = method.outcomes(scenarios.only(rows), distinct)
         return found[which, :, np.arange(order.shape[1]) % found.shape[-1]].swapaxes(1, 2)
 
 
@@ -54,14 +54,14 @@ class Child:
         )
         return cls(position, parents, FactorMethod.fit(own, CauseModel.fit(causes, scales), Recipe(), seed, progress))
 
-    def abduce(self, causes: Floats, doubted: bool) -> tuple[Scenarios, Floats]:
+    def abduce(self, causes: Floats, doubt: float) -> tuple[Scenarios, Floats]:
         """The person's own noise, and the answer that it gives back: [row, scenario]."""
         scenarios = self.mechanism.abduce(causes[:, self.parents], causes[:, [self.position]])
         # In an order of its own, or the noise of every child and outcome would rise and fall together.
         order = np.random.default_rng(self.position).permutation(scenarios.hidden.shape[-1])
         scenarios = scenarios._replace(hidden=scenarios.hidden[..., order])
-        if doubted:
-            scenarios = self.mechanism.doubted(scenarios, causes[:, self.parents])
+        if doubt:
+            scenarios = self.mechanism.doubted(scenarios, causes[:, self.parents], doubt)
         return scenarios, self.mechanism.outcomes(scenarios, causes[:, self.parents])[:, 0]
 
     def follow(self, scenarios: Scenarios, factual: Floats, changed: Causes, scale: Scale) -> Floats:

@@ -10,10 +10,14 @@ IMAGE_KINDS = (".png", ".svg", ".pdf")
 BLUE, ORANGE = "#08519c", "#b34700"  # These stay apart for colour-blind readers.
 
 
-def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:
+def as_svg(chart: Any) -> str:
     import vl_convert
 
-    save_svg(vl_convert.vegalite_to_svg(chart.properties(padding=16).configure_view(stroke=None).to_dict()), path)
+    return vl_convert.vegalite_to_svg(chart.properties(padding=16).configure_view(stroke=None).to_dict())
+
+
+def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:
+    save_svg(as_svg(chart), path)
 
 
 def save_svg(svg: str, path: str | os.PathLike[str]) -> None:

@@ -46,10 +46,15 @@ def save_graph(found: "Found", path: Path) -> None:
     if kind_of(path, GRAPH_KINDS) == ".dot":
         with replacing(path) as file:
             file.write(as_dot(found).encode())
-        return
+    else:
+        save_svg(graph_svg(found), path)
+
+
+def graph_svg(found: "Found") -> str:
     from pygraphviz import AGraph
 
-    save_svg(AGraph(string=as_dot(found)).draw(format="svg", prog="dot").decode(), path)
+    drawing = AGraph(string=as_dot(found)).draw(format="svg", prog="dot").decode()
+    return drawing[drawing.index("<svg") :]
 
 
 def _quoted(text: str) -> str:

@@ -42,13 +42,16 @@ def _panel(population: pl.DataFrame) -> Any:
     )
 
 
-def _cells(population: pl.DataFrame) -> pl.DataFrame:
+def row_names(population: pl.DataFrame) -> pl.Series:
     def row(cause: str, value: float | str, answer: str | None) -> str:
         level = value if isinstance(value, str) else show(float(f"{value:.4g}"))
         return f"{cause} = {level}" + (f" ({answer})" if answer and answer != level else "")
 
-    rows = pl.Series("row", [row(*each) for each in population.select("cause", "value", "answer").rows()])
-    shares = population.select(rows, "outcome", fall="decreased", rise="increased")
+    return pl.Series("row", [row(*each) for each in population.select("cause", "value", "answer").rows()], pl.String)
+
+
+def _cells(population: pl.DataFrame) -> pl.DataFrame:
+    shares = population.select(row_names(population), "outcome", fall="decreased", rise="increased")
     share = pl.col("share")
     return shares.unpivot(index=["row", "outcome"], variable_name="direction", value_name="share").with_columns(
         signed=(pl.when(direction="fall").then(-share).otherwise(share)).fill_null(0),

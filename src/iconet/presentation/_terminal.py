@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Table
 from rich.text import Text
 
-_SHARES = ("decreased", "same", "increased")
+_SHARES = ("decreased", "same", "increased", "chance")
 _UNBOUNDED = 10_000  # The width of a pipe or a file, in which nothing should be wrapped or cut.
 
 

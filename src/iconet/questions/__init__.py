@@ -4,27 +4,38 @@ from iconet.questions._bounds import checked_level
 from iconet.questions._case import Case
 from iconet.questions._change import Change, Step, Values
 from iconet.questions._counterfactual import groups
+from iconet.questions._doses import dose_response
 from iconet.questions._effect import effect
+from iconet.questions._goal import Goal, usual_goal
 from iconet.questions._grouping import grouping
 from iconet.questions._people import factor, predict, what_if
 from iconet.questions._population import NOTICEABLE, population
+from iconet.questions._priorities import Priority, priorities
+from iconet.questions._recourse import IF_ASSUMED, recourse
 from iconet.questions._sensitivity import sensitivity
 from iconet.questions._twins import twins
 
 __all__ = [
+    "IF_ASSUMED",
     "NOTICEABLE",
     "Case",
     "Change",
+    "Goal",
+    "Priority",
     "Step",
     "Values",
     "checked_level",
+    "dose_response",
     "effect",
     "factor",
     "grouping",
     "groups",
     "population",
     "predict",
+    "priorities",
+    "recourse",
     "sensitivity",
     "twins",
+    "usual_goal",
     "what_if",
 ]

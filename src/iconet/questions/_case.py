@@ -29,17 +29,16 @@ class Case:
     def of(cls, text: str, codebook: Codebook) -> Self:
         parts = re.fullmatch(rf"(.+?)({'|'.join(_SIGNS)})([^<>=≤≥]+)", str(text), re.DOTALL)
         if not parts or (threshold := as_number(parts[3])) is None:
-            raise InputError(f"A case is an outcome, a comparison and a number, as in phq9>=10, but got {show(text)}.")
-        if (k := codebook.find(name := parts[1].strip(), codebook.outcomes)) is None:
-            known = suggest(name, (outcome.name for outcome in codebook.outcomes))
-            raise InputError(f"{name!r} is not an outcome in this model. {known}")
-        outcome = codebook.outcomes[k]
+            raise InputError(f"Expected an outcome, a comparison and a number, as in phq9>=10, but got {show(text)}.")
+        outcome = codebook.outcomes[k := outcome_named(parts[1], codebook)]
         case = cls(k, threshold, _SIGNS[parts[2]], SLACK * outcome.span)
         probes = np.array([outcome.scale.low, threshold, outcome.scale.high]).clip(
             outcome.scale.low, outcome.scale.high
         )
         if np.ptp(case.holds(probes).astype(int)) == 0:
-            raise InputError(f"{text} would hold for everyone or for nobody, since {name} takes {outcome.describe()}.")
+            raise InputError(
+                f"{text} would hold for everyone or for nobody, since {outcome.name} takes {outcome.describe()}."
+            )
         return case
 
     def holds(self, scores: Floats) -> Bools:
@@ -53,6 +52,13 @@ class Case:
         density = np.exp(-(ndtri(shares.cumsum()[:-1].clip(0, 1)) ** 2) / 2)
         rise = density @ np.diff(values)
         return float(density @ np.diff(self.holds(values).astype(float)) / rise) if rise > 0 else 0.0
+
+
+def outcome_named(name: str, codebook: Codebook) -> int:
+    if (position := codebook.find(name := name.strip(), codebook.outcomes)) is None:
+        known = suggest(name, (outcome.name for outcome in codebook.outcomes))
+        raise InputError(f"{name!r} is not an outcome in this model. {known}")
+    return position
 
 
 def risks(before: Estimate, after: Estimate, level: float, freedom: float) -> dict[str, Floats]:

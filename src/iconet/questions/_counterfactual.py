@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
 
 from iconet._arrays import Bools, Floats, Ints
 from iconet.fitting import Fitted
-from iconet.methods import Causes, FactorMethod, Progress, Scenarios
+from iconet.methods import Causes, Child, FactorMethod, Progress, Scenarios
 from iconet.questions._change import Change
+from iconet.questions._levers import Plans
 from iconet.study import Coded
 
 FILLS = 16  # Ways to complete a person's missing causes. Each is weighed by how well it explains their outcomes.
@@ -35,8 +36,8 @@ class Group:
     people: Ints
     causes: Floats  # [person, fill, cause]
     scenarios: Scenarios
-    in_doubt: bool = False  # whether each scenario also has its own draw of the fitted weights
-    _noise: dict[int, tuple[Scenarios, Floats]] = field(default_factory=dict)  # of the causes downstream, once needed
+    doubt: float = 0  # how many times each scenario's own draw of the fitted weights counts
+    _noises: dict[int, tuple[Scenarios, Floats]] = field(default_factory=dict)  # of the causes downstream, once needed
 
     @classmethod
     def of(cls, fitted: Fitted, coded: Coded, people: Ints, causes: Floats, by_outcomes: bool = True) -> Self:
@@ -45,11 +46,27 @@ class Group:
         scenarios = fitted.method.abduce(rows, modelled) if by_outcomes else fitted.method.typical(rows)
         return cls(fitted, coded, people, causes, scenarios)
 
-    def doubted(self) -> Self | None:
+    def doubted(self, doubt: float = 1) -> Self | None:
         """None under a method that has no intervals."""
         if not isinstance(method := self.fitted.method, FactorMethod):
             return None
-        return replace(self, scenarios=method.doubted(self.scenarios, _rows(self.causes)), in_doubt=True, _noise={})
+        return replace(
+            self, scenarios=method.doubted(self.scenarios, _rows(self.causes), doubt), doubt=doubt, _noises={}
+        )
+
+    def take(self, at: Ints) -> Self:
+        """These of its people, each as often as they are listed, with nothing worked out again."""
+        rows = (at[:, None] * self.causes.shape[1] + np.arange(self.causes.shape[1])).ravel()
+        noises = {child.position: self._noise(child) for child in self.fitted.children}
+        taken = replace(
+            self,
+            people=self.people[at],
+            causes=self.causes[at],
+            scenarios=self.scenarios.only(rows),
+            _noises={j: (noise.only(rows), factual[rows]) for j, (noise, factual) in noises.items()},
+        )
+        vars(taken)["_factual"] = self._factual[at]
+        return taken
 
     def mean(self, values: Floats | Bools) -> Floats:
         """Each person's mean over their fills and scenarios: [person, n] from [person, fill, n, scenario]."""
@@ -89,15 +106,13 @@ class Group:
             means[f"moved_{causes[j].name}"] = np.broadcast_to(shift, total.shape)
         return Action(after, moved, means)
 
-    def after(self, change: Change) -> Causes:
+    def after(self, change: Change | Plans) -> Causes:
         before = _rows(self.causes)
         after = Causes(change.apply(before), {})
         for child in change.followers(self.fitted.children):
             j, moving = child.position, after._replace(sure=after.sure.copy())
-            if j not in self._noise:
-                self._noise[j] = child.abduce(before, self.in_doubt)
             moving.sure[:, j] = before[:, j]  # A cap applies to where the cause would have gone.
-            followed = child.follow(*self._noise[j], moving, self.fitted.codebook.causes[j].scale)
+            followed = child.follow(*self._noise(child), moving, self.fitted.codebook.causes[j].scale)
             after.drawn[j] = change.of_cause(j, followed)
         return after
 
@@ -112,6 +127,22 @@ class Group:
         if self.coded.part_counts:
             moved = moved * self.coded.rest_counts[self.people, None, :, None] + arithmetic
         return moved.clip(*self._room, out=moved), arithmetic
+
+    def strange(self, after: Causes, unless_before: bool = False) -> Bools:
+        """Whose causes likely end up further from the middle than the fitted people's, [person, 1].
+
+        `unless_before` lets someone who is out there already move, as long as it is not further out.
+        """
+        causes, model = after.sure.copy(), self.fitted.cause_model
+        for j, drawn in after.drawn.items():
+            causes[:, j] = drawn.mean(1)
+        far = np.maximum(model.far, model.strangeness(_rows(self.causes)) + 1e-6) if unless_before else model.far
+        return self.mean(self._by_person(model.strangeness(causes) > far)[..., None, None]) > 0.5
+
+    def _noise(self, child: Child) -> tuple[Scenarios, Floats]:
+        if child.position not in self._noises:
+            self._noises[child.position] = child.abduce(_rows(self.causes), self.doubt)
+        return self._noises[child.position]
 
     def _shift(self, after: Causes, cause: int) -> Floats:
         """[row, scenario or 1]."""
@@ -132,7 +163,7 @@ class Group:
         low, high = self.fitted.codebook.ends[..., None]
         return np.minimum(low - self.scores, 0), np.maximum(high - self.scores, 0)
 
-    def _by_person(self, rows: Floats) -> Floats:
+    def _by_person(self, rows: Any) -> Floats:
         return rows.reshape(*self.causes.shape[:2], *rows.shape[1:])
 
     def _whole(self, modelled: Floats) -> Floats:

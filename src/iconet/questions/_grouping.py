@@ -25,7 +25,7 @@ def grouping(name: str, fitted: Fitted, coded: Coded, survey: Survey) -> Groupin
     variables = codebook.causes + codebook.outcomes
     if (position := codebook.find(name, variables)) is None:
         if name == "factor" and name not in survey.table:
-            return Grouping(_factor_bands(fitted, coded))
+            return Grouping(factor_bands(fitted, coded))
         return Grouping(whole_if_possible(survey.column(name)), outside=True)
     variable, values = (
         variables[position],
@@ -40,7 +40,7 @@ def grouping(name: str, fitted: Fitted, coded: Coded, survey: Survey) -> Groupin
     return Grouping(values, position if position < len(codebook.causes) else None)
 
 
-def _factor_bands(fitted: Fitted, coded: Coded) -> pl.Series:
+def factor_bands(fitted: Fitted, coded: Coded) -> pl.Series:
     """Thirds of the scale of percentiles. Few scores leave most people near its middle."""
     if not fitted.method.factor_width:
         raise InputError(f"This model has no factor to group by: {fitted.codebook.why_no_factor}.")

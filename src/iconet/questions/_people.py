@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtr
 
-from iconet._arrays import Bools, Floats
+from iconet._arrays import Floats
 from iconet._notes import Notes
 from iconet.fitting import Fitted
-from iconet.methods import Causes, Progress
+from iconet.methods import Progress
 from iconet.questions._bounds import bounds
 from iconet.questions._change import Change
 from iconet.questions._counterfactual import Group, answerable, groups
@@ -63,14 +63,14 @@ def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress
             group.doubted() or group,
             Group.of(fitted, anyone, group.people, group.causes, by_outcomes=False),
         )
-        moved = doubted.moved(doubted.after(change))[0] if doubted.in_doubt else action.moved
+        moved = doubted.moved(doubted.after(change))[0] if doubted.doubt else action.moved
         low, high = bounds(doubted, doubted.scores + moved, counterfactual, level, ends)
         common = alike.mean(alike.moved(action.after)[0])
         answers = action.means | {"factual": start, "counterfactual": counterfactual, "low": low, "high": high}
         answers |= {"change_common": common, "change_personal": action.means["change"] - common}
         for name, column in found.items():
             column[group.people] = answers[name]
-        strange[group.people] = _strange(group, action.after)
+        strange[group.people] = group.strange(action.after)
     (low, high), moved = codebook.ends, found["change"]
 
     notes = Notes(observed.shape)
@@ -88,14 +88,6 @@ def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress
     notes.add(touched & strange, "after the change, these answers are unlike anyone's in fitting")
     table = _by_outcome(codebook, coded, notes, observed=observed, **found)
     return table.insert_column(-1, downstream(fitted, change.propagate))
-
-
-def _strange(group: Group, after: Causes) -> Bools:
-    """Whose causes most likely end up further from the middle than those of the fitted people, [person, 1]."""
-    causes, model = after.sure.copy(), group.fitted.cause_model
-    for j, drawn in after.drawn.items():
-        causes[:, j] = drawn.mean(1)
-    return group.mean((model.strangeness(causes) > model.far).reshape(*group.causes.shape[:2], 1, 1)) > 0.5
 
 
 def _note_causes(notes: Notes, fitted: Fitted, coded: Coded, need_outcomes: bool = True) -> None:

@@ -51,7 +51,7 @@ class DemoStudy:
         def quoted(words: list[str]) -> str:
             return "[" + ", ".join(f'"{word}"' for word in words) + "]"
 
-        parts = ['# The study for survey.csv. Its people are simulated.\nid = "id"\n']
+        parts = ['# The study for survey.csv. Its people are simulated.\npopulation = "simulated adults"\nid = "id"\n']
         for prefix, instrument, size in (("phq", "PHQ-9", 9), ("gad", "GAD-7", 7)):
             items = quoted([f"{prefix}{n + 1}" for n in range(size)])
             parts.append(f'[outcomes.{prefix}{size}]\ninstrument = "{instrument}"\nitems = {items}\n')

@@ -2,12 +2,13 @@
 
 from iconet.study._codebook import Codebook, Coded
 from iconet.study._instruments import Key, instruments, squeeze
-from iconet.study._item import answers
+from iconet.study._item import Item, answers
 from iconet.study._prepare import LEAST_PEOPLE, prepare, settle
-from iconet.study._rows import kept, only, require_one_row_each, with_ids
+from iconet.study._rows import ids, kept, only, require_one_row_each, with_ids
 from iconet.study._scores import Scores, Tally, read_entries, score_all
 from iconet.study._spec import Cause, Entry, Outcome, Study, StudyLike, as_study, in_order, study_text
 from iconet.study._suspects import likely_refusals
+from iconet.study._typed import Answers, asked_items
 from iconet.study._variable import FEW_LEVELS, FEWEST, Variable
 from iconet.study._vocabulary import is_no_answer, order_in, ordered
 
@@ -15,10 +16,12 @@ __all__ = [
     "FEWEST",
     "FEW_LEVELS",
     "LEAST_PEOPLE",
+    "Answers",
     "Cause",
     "Codebook",
     "Coded",
     "Entry",
+    "Item",
     "Key",
     "Outcome",
     "Scores",
@@ -28,6 +31,8 @@ __all__ = [
     "Variable",
     "answers",
     "as_study",
+    "asked_items",
+    "ids",
     "in_order",
     "instruments",
     "is_no_answer",

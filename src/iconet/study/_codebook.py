@@ -15,7 +15,7 @@ from iconet.reading import Survey
 from iconet.study._parts import Split
 from iconet.study._rows import ids
 from iconet.study._sampling import Sampling
-from iconet.study._scores import Scored, Scorer, Tally
+from iconet.study._scores import Scored, Scorer, Tally, any_raised, self_harm_items
 from iconet.study._suspects import is_refusal_code
 from iconet.study._variable import Variable
 
@@ -31,6 +31,7 @@ class Coded:
     prorated: Bools  # [person, outcome]
     rest_counts: Floats  # [person, outcome]: what a point of `modelled` adds to the score
     part_counts: dict[tuple[int, int], Floats]  # for a cause and an outcome, [person]: the same for the cause
+    self_harm: Floats  # [person]: 1 if such an item is raised, and NaN if one was not answered or there is none
     design: Design  # simple, unless it was read for fitting or for an average
     without_overlap: "Coded | None" = None
 
@@ -143,6 +144,13 @@ class Codebook(msgspec.Struct, frozen=True):
                     modelled[:, k], rest_counts[:, k], counts = split.rest_of(outcome, own)
             for name, slope in split.slopes.items() if split else ():
                 part_counts[causes.index(name), k] = slope * counts.get(name, np.ones(shape[0]))
+        known = (each for each in self.causes + self.outcomes if each.name in scored)
+        flags = {
+            f"{each.name} {column}": flag
+            for each in known
+            for column, flag in self_harm_items(each.measure, scored[each.name]).items()
+        }
+        raised = any_raised(flags).cast(pl.Float64).to_numpy() if flags else np.full(shape[0], np.nan)
         values = np.column_stack([scored[name].scores.to_numpy() for name in causes])
         return Coded(
             ids(survey, self.id_in(survey)),
@@ -152,6 +160,7 @@ class Codebook(msgspec.Struct, frozen=True):
             prorated,
             rest_counts,
             part_counts,
+            raised,
             Design.simple(shape[0]),
         )
 

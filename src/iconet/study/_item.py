@@ -49,6 +49,20 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         low, high = self.range or (number, number)
         return number if low <= number <= high and not (self.whole and number % 1) else None
 
+    @property
+    def choices(self) -> list[tuple[float, str]]:
+        """Each standard code with its words, where there are few enough to pick from."""
+        low, high = self.range or (0, math.inf)
+        codes = (
+            [low + step for step in range(int(high - low) + 1)]
+            if high - low < 12 and (self.whole or self.words)
+            else []
+        )
+        return [
+            (code, f"{show(code)} {next((w for w, c in self.words.items() if c == code), '')}".strip())
+            for code in codes
+        ]
+
     def is_gap(self, value: object) -> bool:
         """Whether this stands for no answer."""
         return math.isnan(self.code(value) or 0)

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from iconet._arrays import Floats
-from iconet._errors import InputError, count
+from iconet._errors import InputError, UnusableColumnError, count
 from iconet.reading import Survey
 from iconet.study._codebook import Codebook, Coded
 from iconet.study._contradictions import check_coding
@@ -74,8 +74,8 @@ def _settled(survey: Survey, study: Study, found: dict[str, Measure], as_publish
         check_coding(measure, study.entries[name], own.codes, survey)
         scores = own.scores.drop_nulls().to_numpy()
         if len(scores) < LEAST_PEOPLE:
-            raise InputError(
-                f"In {survey.source}, {name} is known for {count(len(scores))}. A model needs {LEAST_PEOPLE}."
+            raise UnusableColumnError(
+                f"In {survey.source}, {name} is known for {count(len(scores))}. A model needs {LEAST_PEOPLE}.", name
             )
         complete = own.scores.filter(own.gaps == 0).drop_nulls().to_numpy()
         variables[name] = Variable.seen_in(measure, study.entries[name], scores, complete, survey.source)
@@ -142,7 +142,8 @@ def _require_distinct(variables: list[Variable], values: Floats, survey: Survey)
     )
     for i, j in combinations(range(len(variables)), 2):
         if same[i, j]:
-            raise InputError(
+            raise UnusableColumnError(
                 f"In {survey.source}, {variables[i].name} and {variables[j].name} are the same thing: one follows from "
-                "the other for everyone. Leave one out."
+                "the other for everyone. Leave one out.",
+                max(variables[i].name, variables[j].name),
             )

@@ -77,16 +77,14 @@ def score_all(survey: Survey, study: Study) -> Scores:
     if not names:
         raise InputError("The study has nothing to score. Add an outcome or a scale, or run `iconet init`.")
     survey = kept(survey, study)
-    scorer, notes, columns, summary, flags = Scorer(survey), Notes((len(survey.table),)), [], [], {}
+    scorer, notes, columns, summary, flags = Scorer(survey), Notes((len(survey.table),)), [], [], dict[str, pl.Series]()
     for name, measure in measures(study, survey, names).items():
         scored = scorer(measure)
         check_coding(measure, study.entries[name], scored.codes, survey)
         columns += [scored.scores, *([_bands(measure, scored.scores)] if measure.bands else [])]
         notes.add(scored.prorated.to_numpy(), f"{name} prorated")
         notes.add(scored.scores.is_null().to_numpy(), f"{name} not scored: too few answers")
-        for item, codes in zip(measure.items + measure.others, scored.codes, strict=True):
-            if item.self_harm:
-                flags[item.column] = codes > (item.range[0] if item.range else 0)
+        flags |= self_harm_items(measure, scored)
         summary.append(
             {
                 "scale": name,
@@ -98,12 +96,23 @@ def score_all(survey: Survey, study: Study) -> Scores:
         )
     for column, raised in flags.items():
         notes.add(raised.fill_null(False).to_numpy(), f"self-harm item {column} raised")
-    if flags:  # Unknown, and never a reassuring no, where the item was not answered.
-        columns.append(pl.DataFrame(flags).select(pl.any_horizontal(pl.all()).alias("self_harm")).to_series())
+    if flags:
+        columns.append(any_raised(flags))
     columns = [ids(survey, study.id or survey.id), *columns, notes.series()]
     if len(names := [column.name for column in columns]) > len(set(names)):
         raise InputError(f"The scores have a column {max(names, key=names.count)!r} of their own. Rename that scale.")
     return Scores(pl.DataFrame(columns), pl.DataFrame(summary, infer_schema_length=None), survey.notes)
+
+
+def self_harm_items(measure: Measure, scored: Scored) -> dict[str, pl.Series]:
+    """For each such item, who answered it above its lowest level."""
+    pairs = zip(measure.items + measure.others, scored.codes, strict=True)
+    return {item.column: codes > (item.range[0] if item.range else 0) for item, codes in pairs if item.self_harm}
+
+
+def any_raised(flags: dict[str, pl.Series]) -> pl.Series:
+    """Unknown, and never a reassuring no, where an item was not answered."""
+    return pl.DataFrame(flags).select(pl.any_horizontal(pl.all()).alias("self_harm")).to_series()
 
 
 def _each_scale(study: Study) -> Study:

@@ -68,6 +68,15 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 class Cause(Entry, frozen=True, kw_only=True, omit_defaults=True):
     fixed: bool = False
+    target: tuple[float, float] | None = None
+    step: Annotated[float, msgspec.Meta(gt=0, le=1e300)] | None = None
+    max_steps: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    cost: Annotated[float, msgspec.Meta(gt=0, le=1e12)] = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.target and (self.better or not self.target[0] <= self.target[1]):
+            raise ValueError("`target` takes the place of `better`, and is two numbers with the lower one first")
 
 
 class Outcome(Entry, frozen=True, kw_only=True, omit_defaults=True):
@@ -100,6 +109,7 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     (0.0, 4.0)
     """
 
+    population: str | None = None
     id: str | None = None
     weight: str | None = None
     strata: str | None = None

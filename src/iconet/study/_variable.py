@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from iconet._arrays import Bools, Floats
-from iconet._errors import InputError, listing
+from iconet._errors import InputError, UnusableColumnError, listing
 from iconet._scale import Scale
 from iconet._words import show
 from iconet.study._item import Item
@@ -41,7 +41,9 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
         first = measure.items[0]
         if np.ptp(scores) == 0:
             only = _level_name(measure, scores[0]) if first.numbers else scores[0].item()
-            raise InputError(f"In {source}, everyone has {show(only)} for {measure.name}. Leave it out of the study.")
+            raise UnusableColumnError(
+                f"In {source}, everyone has {show(only)} for {measure.name}. Leave it out of the study.", measure.name
+            )
         nominal = measure.nominal
         ends = (
             (0.0, max([*first.words.values(), *(code for _, code in first.numbers or ())])) if nominal else measure.ends
@@ -90,6 +92,12 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
     def levels(self) -> list[float]:
         """The values that `held` counts."""
         return [round(self.scale.low + n * self.step, 10) for n in range(len(self.held))]
+
+    @property
+    def choices(self) -> list[tuple[float | str, str]]:
+        """Each level as the user would give it, with its words, where there are few enough to pick from."""
+        given = [(self.as_given(level), self.words_for(level)) for level in self.levels]
+        return [(code, words or (code if isinstance(code, str) else show(code))) for code, words in given]
 
     def holders(self, value: float) -> int | None:
         """How many fitted people held this level; None where that was not counted."""

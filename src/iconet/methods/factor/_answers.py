@@ -56,8 +56,11 @@ def wobble(frame: Frame, weights: Weights, directions: Directions, causes: Array
 def doubted_outcomes(
     frame: Frame, weights: Weights, directions: Directions, causes: Array, hidden: Array, before: Array
 ) -> tuple[Array]:
-    """Each draw of the weights starts from the person's own scores, so its wobble counts from that `before`."""
-    added = _doubt.wobble(frame, weights, directions, causes.T, *_parts(hidden)) - before.T
+    """Each draw of the weights starts from the person's own scores, so its wobble counts from that `before`.
+
+    The first entry of `before` is how many times the draw counts.
+    """
+    added = before[:, :1].T * (_doubt.wobble(frame, weights, directions, causes.T, *_parts(hidden)) - before[:, 1:].T)
     return (_mechanism.outcomes(frame, weights, _at(frame, weights, causes), *_parts(hidden), added).T,)
 
 

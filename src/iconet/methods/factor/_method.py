@@ -116,10 +116,10 @@ class FactorMethod:
         factor, hidden, log_evidence = self._run(_answers.abduce, causes, self.units.scores(outcomes))
         return Scenarios(factor * float(self.direction), hidden, log_evidence)
 
-    def doubted(self, scenarios: Scenarios, causes: Floats) -> Scenarios:
-        """The scenarios of rows with these causes, each with a draw of the weights as well."""
+    def doubted(self, scenarios: Scenarios, causes: Floats, doubt: float) -> Scenarios:
+        """The scenarios of rows with these causes, each with a draw of the weights, `doubt` times as far out."""
         (before,) = self._run(_answers.wobble, causes, scenarios.hidden, doubted=True)
-        return scenarios._replace(hidden=np.hstack([scenarios.hidden, before]))
+        return scenarios._replace(hidden=np.hstack([scenarios.hidden, np.full_like(before[:, :1], doubt), before]))
 
     def nudged(self, scenarios: Scenarios, distance: Floats) -> Scenarios:
         """With each row's factor higher by so much or, where there is none, each outcome's own noise."""

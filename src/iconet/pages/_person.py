@@ -1,0 +1,151 @@
+"""What the sheet and the page say of one person."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import msgspec
+
+from iconet import questions
+from iconet._errors import InputError, count
+from iconet.fitting import Fitted
+from iconet.pages._rendering import render
+from iconet.questions import Change, Goal, usual_goal
+from iconet.reading import Survey
+from iconet.study import Answers, Coded, Variable, with_ids
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Person:
+    answers: Answers
+    id: str | None = None
+
+    @classmethod
+    def in_survey(cls, fitted: Fitted, survey: Survey, id: str) -> Self:
+        row = with_ids(survey, fitted.codebook.id_in(survey), [id])
+        if len(row.table) > 1:
+            raise InputError(
+                f"The id {id} has {count(len(row.table), 'row', 'rows')} in {survey.source}. Keep one of them."
+            )
+        return cls(Answers.read(fitted.codebook, row), id)
+
+
+class Score(msgspec.Struct):
+    outcome: str
+    observed: float | None
+    counterfactual: float | None
+    change: float | None
+    low: float | None
+    high: float | None
+    change_without_overlap: float | None
+    band: str | None
+    band_after: str | None
+    note: str
+
+
+class Outlook(msgspec.Struct):
+    """A person's scores, as they are and after a change."""
+
+    self_harm: Literal["raised", "not raised", "not asked"]
+    answers: dict[str, float | None]  # each cause, on the model's scale
+    changed: dict[str, float]
+    downstream: dict[str, float]  # how far each cause that follows is expected to move
+    scores: list[Score]
+
+
+class Plan(msgspec.Struct):
+    changes: dict[str, float]
+    cost: float | None
+    chance: float | None
+    outcomes: dict[str, float | None]
+    note: str
+
+
+class Ranked(msgspec.Struct):
+    cause: str
+    value: float
+    change: float
+    rank: int | None
+    tied: bool
+
+
+class Advice(msgspec.Struct):
+    goal: str | None = None
+    outcome: str | None = None  # that the priorities are about
+    plans: list[Plan] = []
+    priorities: list[Ranked] = []
+    message: str | None = None  # why there are no plans
+
+
+def outlook(fitted: Fitted, coded: Coded, set: Mapping[str, Any]) -> Outlook:
+    """A cause that is `set` to the person's own answer counts as left alone, and so may follow the others."""
+    codebook, own = fitted.codebook, coded.causes[0].tolist()
+    steps = Change.of(codebook, {name: value for name, value in set.items() if value not in (None, "")}).steps
+    change = Change(tuple(step for step in steps if step.value != own[step.position]))
+    rows = questions.what_if(fitted, coded, change, LEVEL, lambda _: None).to_dicts()
+    scores = [
+        Score(
+            **{name: row.get(name) for name in Score.__struct_fields__ if not name.startswith("band")},  # type: ignore[arg-type]
+            band=_band(outcome, row["observed"]),
+            band_after=_band(outcome, row["counterfactual"]),
+        )
+        for outcome, row in zip(codebook.outcomes, rows, strict=True)
+    ]
+    return Outlook(
+        "not asked" if math.isnan(raised := coded.self_harm[0]) else "raised" if raised else "not raised",
+        {cause.name: None if math.isnan(value) else value for cause, value in zip(codebook.causes, own, strict=True)},
+        {step.cause.name: step.value for step in change.steps},
+        {name.removeprefix("moved_"): value for name, value in rows[0].items() if name.startswith("moved_") and value},
+        scores,
+    )
+
+
+def advice(fitted: Fitted, coded: Coded, goal: str | None) -> Advice:
+    codebook = fitted.codebook
+    if not (goal := (goal or "").strip() or usual_goal(codebook, coded.observed[0])):
+        return Advice(message="No outcome has a `better` direction in the study, so name a goal.")
+    asked = Goal.of(goal, codebook)
+    k = asked.conditions[0].case.outcome
+    try:
+        rows = questions.recourse(fitted, coded, asked, 2, 3, lambda _: None)
+    except InputError as error:  # The study has no levers, or too many: the rest of the page still holds.
+        return Advice(asked.text, message=str(error))
+    names = [outcome.name for outcome in codebook.outcomes]
+    plans = [
+        Plan(_changes(plan or "", codebook.causes), cost, chance, dict(zip(names, expected, strict=True)), note)
+        for _, _, plan, cost, chance, note, *expected in rows.rows()
+    ]
+    found = questions.priorities(fitted, coded, k) if codebook.outcomes[k].measure.better else []
+    ranks = [each.rank for each in found]
+    ranked = [
+        Ranked(each.cause.name, each.value, each.change, each.rank, bool(each.rank) and ranks.count(each.rank) > 1)
+        for each in found
+    ]
+    return Advice(asked.text, names[k], plans, ranked)
+
+
+def sheet(fitted: Fitted, person: Person, goal: str | None) -> str:
+    """With the person's scores under their first plan."""
+    coded = person.answers.coded(fitted.codebook)
+    advised = advice(fitted, coded, goal)
+    first = outlook(fitted, coded, advised.plans[0].changes if advised.plans else {})
+    return render("sheet.html", fitted=fitted, person=person, outlook=first, advice=advised)
+
+
+def _changes(plan: str, causes: tuple[Variable, ...]) -> dict[str, float]:
+    """A plan names its causes in their order, and a name can hold anything."""
+    changes = {}
+    for cause in causes:
+        if plan.startswith(f"{cause.name}="):
+            value, _, plan = plan.removeprefix(f"{cause.name}=").partition(", ")
+            changes[cause.name] = float(value)
+    return changes
+
+
+def _band(outcome: Variable, score: float | None) -> str | None:
+    """A band starts at its lowest score, as in scoring."""
+    reached = (band for band, low in outcome.measure.bands.items() if score is not None and score >= low - 1e-6)
+    return max(reached, key=outcome.measure.bands.__getitem__, default=None)

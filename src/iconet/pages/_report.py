@@ -1,0 +1,101 @@
+"""The report on a study. It is built from aggregates only, and gives no figure for fewer than FEWEST people."""
+
+import os
+from pathlib import Path
+
+import polars as pl
+from markupsafe import Markup
+
+from iconet import questions
+from iconet._errors import InputError
+from iconet.checking import check
+from iconet.discovery import find_graph
+from iconet.fitting import Fitted
+from iconet.methods import Progress
+from iconet.pages._rendering import render, save_page
+from iconet.presentation import as_svg, curves, forest, graph_svg, heatmaps, row_names, save_svg
+from iconet.questions import IF_ASSUMED, Change
+from iconet.reading import Survey
+from iconet.study import FEWEST, LEAST_PEOPLE, Coded
+
+LEVEL = 0.95
+_FIGURES = ("decreased", "same", "increased", "^mean_.*$", "low", "high")
+
+
+def save_report(
+    fitted: Fitted,
+    survey: Survey,
+    coded: Coded,
+    path: str | os.PathLike[str],
+    folder: str | os.PathLike[str] | None,
+    kind: str,
+    progress: Progress,
+) -> None:
+    if kind not in ("svg", "png", "pdf"):
+        raise InputError(f"Charts are saved as svg, png or pdf, and not as {kind!r}.")
+    if len(coded.ids) < LEAST_PEOPLE:
+        raise InputError(
+            f"A report is on the fitting data, and needs {LEAST_PEOPLE} people. For one person, give their id."
+        )
+
+    def stage(number: int) -> Progress:
+        return lambda share: progress((number + share) / 5)
+
+    population = questions.population(fitted, coded, True, LEVEL, stage(0))
+    population = population.with_columns(
+        pl.when(pl.col("people_changed") >= FEWEST).then(pl.col(*_FIGURES)).name.keep()
+    )
+    doses = questions.dose_response(fitted, coded, stage(1))
+    charts = {
+        "effects": as_svg(
+            forest(population, "Mean change among the people who would move", f"With 95% intervals, {IF_ASSUMED}.")
+        ),
+        "population": as_svg(heatmaps({"": population})),
+    }
+    if len(doses):
+        lines = doses.select(x="value", y="mean", row="cause", column="outcome", colour="band")
+        charts["dose-response"] = as_svg(
+            curves(
+                lines,
+                "Mean score with everyone at each level",
+                f"By third of the factor, {IF_ASSUMED}.",
+                "",
+                "",
+                small=True,
+            )
+        )
+
+    # A part that this model or sample cannot give is replaced by the reason.
+    parts: dict[str, pl.DataFrame] = {}
+    reasons: dict[str, str] = {}
+    for name, make in {
+        "graph": lambda: charts.update(
+            graph=graph_svg(find_graph(survey, fitted.study, "order", None, None, fitted.seed, stage(2)))
+        ),
+        "checks": lambda: parts.update(checks=check(fitted, coded, stage(3))),
+        "ties": lambda: parts.update(
+            ties=questions.sensitivity(fitted, coded, Change(), Change(), None, LEVEL, stage(4))
+        ),
+    }.items():
+        try:
+            make()  # type: ignore[no-untyped-call]
+        except InputError as error:
+            reasons[name] = str(error)
+
+    html = render(
+        "report.html",
+        fitted=fitted,
+        people=len(coded.ids),
+        charts={name: Markup(svg) for name, svg in charts.items()},  # Their writers have escaped the text in them.
+        effects=population.with_columns(row_names(population)).partition_by("row"),
+        reasons=reasons,
+        **{name: parts[name].to_dicts() if name in parts else [] for name in ("checks", "ties")},
+    )
+    save_page(html, path)
+    if folder is not None:
+        try:
+            Path(folder).mkdir(exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+        for name, svg in charts.items():
+            save_svg(svg, Path(folder) / f"{name}.{kind}")

@@ -1,0 +1,39 @@
+"""Dose and response: the mean outcomes with everyone at each level of a cause, by band of the factor."""
+
+import numpy as np
+import polars as pl
+
+from iconet.fitting import Fitted
+from iconet.methods import Progress
+from iconet.questions._change import Change, Step
+from iconet.questions._counterfactual import groups
+from iconet.questions._grouping import factor_bands
+from iconet.study import FEWEST, Coded
+
+POINTS = 5  # Along a cause with many levels.
+
+
+def dose_response(fitted: Fitted, coded: Coded, progress: Progress) -> pl.DataFrame:
+    """Leaves out levels and bands of fewer than FEWEST people. These are the model's own, shrunk means."""
+    codebook, steps = fitted.codebook, []
+    for j, cause in enumerate(codebook.causes):
+        values = np.array(cause.levels if cause.held else np.linspace(*cause.reach, POINTS))
+        if not cause.fixed and not cause.unordered:
+            steps += [Step(j, cause, "set", value) for value in values[~cause.is_rare(values)].tolist()]
+    bands = (
+        factor_bands(fitted, coded) if fitted.method.factor_width else pl.repeat("everyone", len(coded.ids), eager=True)
+    )
+    names = [name for name, people in bands.drop_nulls().value_counts().sort(bands.name).rows() if people >= FEWEST]
+    members = (
+        np.array([(bands == name).fill_null(False) for name in names]).reshape(len(names), -1) * coded.design.weights
+    )
+    sums = np.zeros((len(steps), len(names), len(codebook.outcomes)))
+    for group in groups(fitted, coded, progress):
+        for total, step in zip(sums, steps, strict=True):
+            total += members[:, group.people] @ group.mean(group.scores + group.moved(group.after(Change((step,))))[0])
+    means = sums / members.sum(1)[:, None].clip(1e-300)
+    rows = [
+        (steps[s].cause.name, steps[s].value, names[b], codebook.outcomes[k].name, mean)
+        for (s, b, k), mean in np.ndenumerate(means)
+    ]
+    return pl.DataFrame(rows, {"cause": str, "value": float, "band": str, "outcome": str, "mean": float}, orient="row")

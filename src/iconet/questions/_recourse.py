@@ -1,0 +1,205 @@
+"""For each person, the cheapest plans that more likely than not reach a goal.
+
+Plans are tried from the cheapest up, all of one cost together, and a person leaves the search once they have enough. So
+the result is that of trying every plan.
+"""
+
+from itertools import combinations, groupby, product
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from iconet._arrays import Bools, Floats, Ints
+from iconet._errors import InputError
+from iconet._words import show
+from iconet.fitting import Fitted
+from iconet.methods import Progress
+from iconet.questions._counterfactual import ROWS, Group, groups
+from iconet.questions._goal import Goal
+from iconet.questions._labels import NEEDS_COMPLETE
+from iconet.questions._levers import Lever, Plans, levers
+from iconet.questions._population import NOTICEABLE
+from iconet.study import Coded
+
+MOST_CHANGES, MOST_PLANS = 3, 100_000  # The second counts all that the levers allow, for one person.
+# The search picks the plans that the model's errors flatter. With this many times their size, chances come out true.
+DOUBT = 2.0
+SUREST = 0.99  # That every scenario succeeds shows no more than this.
+IF_ASSUMED = "if the model's assumptions hold"
+_COLUMNS = ("id", "rank", "plan", "cost", "chance", "note")
+_PAIRS = 500_000  # Of a person and a plan, sifted at once.
+NO_LEVER = (
+    'No cause is a lever. In the study, give a cause that someone could change its `better` direction, "lower" or '
+    '"higher", or a range such as target = [7, 9], and fit again. Never do so for treatment or service use. An item '
+    "of the goal's own score, or on self-harm, is never a lever."
+)
+
+
+class _Tried(NamedTuple):
+    person: Ints  # within the group
+    plan: Ints
+    chance: Floats
+    shortfall: Floats
+
+
+def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int, progress: Progress) -> pl.DataFrame:
+    if changes not in range(1, MOST_CHANGES + 1) or wanted not in range(1, 101):
+        raise InputError(
+            f"`max_changes` must be 1 to {MOST_CHANGES} and `plans` 1 to 100, but they are {changes} and {wanted}."
+        )
+    if not (usable := levers(fitted, goal.outcomes)):
+        raise InputError(NO_LEVER)
+    outcomes = fitted.codebook.outcomes
+    steps = _all_plans(usable, int(changes))
+    costs = (steps @ [lever.cost for lever in usable]).round(9)
+    steps, costs = steps[np.argsort(costs, kind="stable")], np.sort(costs)
+    rows = {
+        person: [(person, 1, None, None, None, f"no answer, since {NEEDS_COMPLETE}", *[None] * len(outcomes))]
+        for person in range(len(coded.ids))
+    }
+    for group in groups(fitted, coded, progress):
+        rows |= _Search(group, goal, usable, steps, costs).rows(int(wanted))
+
+    names = [outcome.name + "_expected" * (outcome.name in _COLUMNS) for outcome in outcomes]
+    schema = dict(zip(_COLUMNS, (int, int, str, float, float, str), strict=True)) | dict.fromkeys(names, float)
+    table = pl.DataFrame([row for own in rows.values() for row in own], schema, orient="row")
+    unguarded = [y.name for k, y in enumerate(outcomes) if k not in goal.outcomes and not y.measure.better]
+    remarks = [
+        pl.when(pl.Series(coded.self_harm > 0).gather(table["id"])).then(pl.lit("a self-harm item is raised")),
+        pl.when(pl.col("note") != "").then("note"),
+        pl.when(pl.col("plan") != "", pl.col("chance").is_not_null()).then(pl.lit(f"the chance is {IF_ASSUMED}")),
+        pl.when(pl.col("plan") != "", bool(unguarded)).then(pl.lit(f"no `better` guards {', '.join(unguarded)}")),
+    ]
+    return table.with_columns(
+        id=coded.ids.gather(table["id"]), note=pl.concat_str(remarks, separator="; ", ignore_nulls=True)
+    )
+
+
+def _all_plans(usable: list[Lever], changes: int) -> Ints:
+    """The steps that each plan takes with each lever, [plan, lever]. The first plan changes nothing."""
+    sets = [chosen for size in range(changes + 1) for chosen in combinations(range(len(usable)), size)]
+    if (total := sum(prod(usable[at].steps for at in chosen) for chosen in sets)) > MOST_PLANS:
+        raise InputError(
+            f"These levers allow {total:,} plans, and {MOST_PLANS:,} is the most. Lower `max_changes`, or give causes "
+            "a larger `step` or a `max_steps` in the study."
+        )
+    plans = np.zeros((total, len(usable)), np.int8)
+    taken = (
+        (chosen, sizes) for chosen in sets for sizes in product(*(range(1, usable[at].steps + 1) for at in chosen))
+    )
+    for plan, (chosen, sizes) in zip(plans, taken, strict=True):
+        plan[list(chosen)] = sizes
+    return plans
+
+
+class _Search:
+    def __init__(self, group: Group, goal: Goal, usable: list[Lever], steps: Ints, costs: Floats) -> None:
+        self.group, self.goal, self.levers, self.steps, self.costs = group, goal, usable, steps, costs
+        self.doubted, answers = group.doubted(DOUBT) or group, group.coded.causes[group.people]
+        # For each lever, where no step and then each number of steps leads: [person, steps + 1].
+        self.reached = [
+            np.pad(each.moved(answers[:, each.position]), ((0, 0), (1, 0)), constant_values=np.nan) for each in usable
+        ]
+        outcomes = group.fitted.codebook.outcomes
+        sides = [
+            0 if k in goal.outcomes else {"lower": 1, "higher": -1}.get(y.measure.better or "", 0)
+            for k, y in enumerate(outcomes)
+        ]
+        self.scored = ~np.isnan(group.coded.observed[group.people][:, [*goal.outcomes]].sum(1))
+        self.harm = sides / (NOTICEABLE * np.array([outcome.span for outcome in outcomes]))
+
+    def rows(self, wanted: int) -> dict[int, list[tuple[Any, ...]]]:
+        people = np.arange(len(self.group.people))
+        closest, seen = (
+            self._try(people, np.zeros_like(people)),
+            self.group.coded.observed[self.group.people, None, :, None],
+        )
+        # A known score settles who is there already, whatever the model makes of it.
+        closest.chance[self.scored] = self.goal.reached(seen, seen).ravel()[self.scored]
+        found: list[list[tuple[int, float]]] = [[(0, chance)] if chance > 0.5 else [] for chance in closest.chance]
+        best = [
+            (-chance, short, 0)
+            for chance, short in zip(closest.chance.tolist(), closest.shortfall.tolist(), strict=True)
+        ]
+        for _, alike in groupby(range(1, len(self.costs)), self.costs.__getitem__):
+            searching = np.array(
+                [person for person, own in enumerate(found) if len(own) < wanted and (not own or own[0][0])], int
+            )
+            if not len(searching):
+                break
+            tried = self._try(*self._open(searching, np.array(list(alike)), found))
+            order = np.lexsort([tried.plan, tried.shortfall, -tried.chance, tried.person])
+            first = np.diff(tried.person[order], prepend=-1) > 0
+            for at in order[first | (tried.chance[order] > 0.5)]:
+                person, plan, chance, short = (part[at].item() for part in tried)
+                best[person] = min(best[person], (-chance, short, plan))
+                found[person] += [(plan, chance)] * (chance > 0.5)
+        chosen = [
+            (person, rank, plan, chance)
+            for person, own in enumerate(found)
+            for rank, (plan, chance) in enumerate(own[:wanted] or [(best[person][2], -best[person][0])], 1)
+        ]
+        return self._described(chosen)
+
+    def _open(self, people: Ints, plans: Ints, found: list[list[tuple[int, float]]]) -> tuple[Ints, Ints]:
+        """The plans that each person can take, less those that only add to one that already works."""
+        pairs = []
+        for some in np.array_split(people, -(-len(people) * len(plans) // _PAIRS)):
+            able: Bools = np.ones((len(some), len(plans)), bool)
+            for reached, steps in zip(self.reached, self.steps[plans].T, strict=True):
+                able[:, steps > 0] &= ~np.isnan(reached[some][:, steps[steps > 0]])
+            for row, person in zip(able, some, strict=True):
+                for plan, _ in found[person]:
+                    row &= (self.steps[plans] < self.steps[plan]).any(1)
+            pairs.append([each[at] for each, at in zip((some, plans), np.nonzero(able), strict=True)])
+        person, plan = np.hstack(pairs)
+        return person, plan
+
+    def _try(self, person: Ints, plan: Ints) -> _Tried:
+        """Leaves out a plan that leads to a row unlike anyone's, or that makes another outcome worse."""
+        found, size = np.empty((3, len(person))), ROWS // self.group.causes.shape[1]
+        for at in (slice(start, start + size) for start in range(0, len(person), size)):
+            taken = self.doubted.take(person[at])
+            after = taken.after(self._plans(person[at], plan[at]))
+            moved = taken.moved(after)[0]
+            sound = (taken.mean(moved) * self.harm < 1).all(1) & ~taken.strange(after, unless_before=True)[:, 0]
+            scores = taken.scores + moved
+            figures = self.goal.reached(taken.scores, scores), self.goal.shortfall(taken.scores, scores)
+            found[:, at] = sound, *(taken.mean(each)[:, 0].round(9) for each in figures)
+        sound = (found[0] > 0) | (plan == 0)
+        return _Tried(person[sound], plan[sound], found[1, sound], found[2, sound])
+
+    def _plans(self, person: Ints, plan: Ints) -> Plans:
+        values = np.full((len(person), self.group.causes.shape[2]), np.nan)
+        for lever, reached, steps in zip(self.levers, self.reached, self.steps[plan].T, strict=True):
+            values[:, lever.position] = reached[person, steps]
+        return Plans(np.repeat(values, self.group.causes.shape[1], 0))
+
+    def _described(self, chosen: list[tuple[int, int, int, float]]) -> dict[int, list[tuple[Any, ...]]]:
+        person, _, plan, _ = (np.array(each) for each in zip(*chosen, strict=True))
+        taken, plans, fitted = self.group.take(person), self._plans(person, plan), self.group.fitted
+        expected = taken.mean(taken.scores + taken.moved(taken.after(plans))[0]).tolist()
+        values, rows = plans.values[:: self.group.causes.shape[1]], dict[int, list[tuple[Any, ...]]]()
+        for (at, rank, number, chance), own, scores in zip(chosen, values.tolist(), expected, strict=True):
+            text = ", ".join(
+                f"{cause.name}={show(value)}"
+                for cause, value in zip(fitted.codebook.causes, own, strict=True)
+                if value == value
+            )
+            note = (
+                ""
+                if number
+                else "already there"
+                if self.scored[at]
+                else f"no score known, but likely there already {IF_ASSUMED}"
+            )
+            if chance <= 0.5:
+                note = "no plan reaches the goal" + ("; this is the closest" if number else ", or comes any closer")
+            stated = chance if self.scored[at] and not number else min(chance, SUREST)
+            row = int(self.group.people[at])
+            rows.setdefault(row, []).append(
+                (row, rank, text, self.costs[number], stated if self.doubted.doubt else None, note, *scores)
+            )
+        return rows
