@@ -41,6 +41,13 @@ def test_sleep_and_depression_in_nhanes(run, root, data):
     linear = regression_slope(table) * (4 - table["SLQ080"].filter(table["SLQ080"] < 7)).mean()
     assert linear / 2 < phq9["change"].mean() < 2 * linear
     assert 0.3 < phq9["change_without_overlap"].mean() / phq9["change"].mean() < 0.7
+
+    run("effect", "m.iconet", path, "--set", "falling_asleep=0", "--case", "phq9>=10", "--out", "e.csv")
+    effect, weights = pl.read_csv("e.csv").row(0, named=True), table["WTMEC2YR"] * phq9["observed"].is_not_null()
+    assert effect["prevalence_before"] == pytest.approx(
+        (weights * (phq9["observed"] >= 10)).sum() / weights.sum(), abs=0.003
+    )
+    assert 0.5 < effect["risk_ratio_low"] < effect["risk_ratio_high"] < 0.9
     population = pl.read_csv("p.csv")
     assert len(population) == 9 * 2 * 3
     assert population.filter(cause="falling_asleep", value=4, outcome="phq9")["decreased"].item() < 0.01

@@ -9,7 +9,7 @@ from iconet.questions import NOTICEABLE
 ALIKE = 0.9  # The share of a cause's variance that the others may explain: a variance inflation of 10.
 AGAINST = 0.1  # The share of people whom an improvement may leave noticeably worse.
 PLACEBO = 0.5  # The placebo's effect, as a share of the strongest real one, from which that one is suspect too.
-APART = 0.5  # The halves' mean distance from their middle, as a share of the mean change.
+APART = 0.5  # The distance between the halves, as a share of the mean change, that deserves a warning.
 
 
 def distinct_causes(trial: Trial) -> Finding:
@@ -72,6 +72,8 @@ def agreement(trial: Trial) -> Finding:
         return Finding("skipped", "No cause can be changed.")
     apart, size = np.abs(first - second).mean(), np.abs(first + second).mean() / 2
     detail = f"Fits to two halves differ by {apart:.3f} SD on a person's change, which is {size:.3f} on average."
-    if apart / 2 > APART * size:
+    if apart > size:
         return Finding("fail", f"{detail} Answers for one person are mostly noise.")
+    if apart > APART * size:
+        return Finding("warn", f"{detail} Trust only the larger changes for one person.")
     return Finding("pass", detail)

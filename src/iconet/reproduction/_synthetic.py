@@ -52,15 +52,16 @@ def synthetic(out: Path, quick: bool, seed: int) -> list[str | pl.DataFrame]:
     for name, table in tables.items():
         save_table(table, folder / f"{name}.csv")
     _draw(tables, folder, QUICK_NOTE if quick else "Simulated data.")
-    worst = tables["counterfactual"].pivot(
+    by_set = tables["counterfactual"].pivot(
         "method", index=[*DataSet._fields, "rows"], values="error", aggregate_function="mean"
     )
-    lower = worst.group_by(*DataSet._fields).agg((pl.col("factor") < pl.col("paper")).all())["factor"].sum()
+    lower = by_set.group_by(*DataSet._fields).agg((pl.col("factor") < pl.col("paper")).all())["factor"].sum()
     return [
         f"{len(numbers)} simulated data sets. Errors are mean absolute ones, in standard deviations of the outcome.",
         summary,
         "`worst` is over sets, outcomes and shifts; the paper gives up to 0.35. The factor's error is in its units.",
-        f"The default method has the lower counterfactual error on {lower} of the {len(numbers)} sets.",
+        f"The default method has the lower counterfactual error on {lower} of the {len(numbers)} sets, and is "
+        f"{by_set.select(pl.sum('paper') / pl.sum('factor')).item():.0f} times lower on average.",
         f"Figures 4 to 6 and their tables are in {folder}.",
         *[QUICK_NOTE] * quick,
     ]
