@@ -97,7 +97,7 @@ def recourse(
     """
     import polars as pl
 
-    from iconet.questions import IF_ASSUMED
+    from iconet.questions import CHANCE_NOTE, IF_ASSUMED
 
     opened, survey = open_model(model, data, reading, out, id)
     table = opened.recourse(survey, ", ".join(goal), max_changes, plans=plans)
@@ -107,10 +107,10 @@ def recourse(
     title = f"Of {count(len(first))}, {there:,} are there already, {helped:,} have a plan and {stuck:,} have none."
     shown = table if id else table.filter(pl.col("plan") != "").head(SHOWN)
     shown = shown.select(
-        pl.exclude("note"), pl.col("note").str.replace(f"(; )?the chance is {IF_ASSUMED}", "").str.strip_chars("; ")
+        pl.exclude("note"), pl.col("note").str.replace(f"(; )?{CHANCE_NOTE}", "").str.strip_chars("; ")
     )
     flows = "Changes flow along the study's edges." if opened.fitted.children else "Every other cause is held fixed."
-    report(table, out, title, shown, f"Each chance is {IF_ASSUMED}. {flows}", adjusted(opened))
+    report(table, out, title, shown, f"Each chance applies {IF_ASSUMED}. {flows}", adjusted(opened))
 
 
 def predict(

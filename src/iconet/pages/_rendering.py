@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from iconet._atomic import replacing
 from iconet._words import show
-from iconet.questions import IF_ASSUMED
+from iconet.questions import CHANCE_NOTE, IF_ASSUMED, SELF_HARM_NOTE
 from iconet.study import FEWEST, Variable
 
 
@@ -29,7 +29,7 @@ def _environment() -> Environment:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"number": _number, "people": _people, "answer": _answer, "plain": _plain}
-    environment.globals |= {"if_assumed": IF_ASSUMED, "fewest": FEWEST}
+    environment.globals |= {"if_assumed": IF_ASSUMED, "fewest": FEWEST, "said_elsewhere": (CHANCE_NOTE, SELF_HARM_NOTE)}
     return environment
 
 

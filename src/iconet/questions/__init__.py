@@ -11,13 +11,15 @@ from iconet.questions._grouping import grouping
 from iconet.questions._people import factor, predict, what_if
 from iconet.questions._population import NOTICEABLE, population
 from iconet.questions._priorities import Priority, priorities
-from iconet.questions._recourse import IF_ASSUMED, recourse
+from iconet.questions._recourse import CHANCE_NOTE, IF_ASSUMED, SELF_HARM_NOTE, recourse
 from iconet.questions._sensitivity import sensitivity
 from iconet.questions._twins import twins
 
 __all__ = [
+    "CHANCE_NOTE",
     "IF_ASSUMED",
     "NOTICEABLE",
+    "SELF_HARM_NOTE",
     "Case",
     "Change",
     "Goal",

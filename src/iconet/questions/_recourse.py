@@ -28,6 +28,7 @@ MOST_CHANGES, MOST_PLANS = 3, 100_000  # The second counts all that the levers a
 DOUBT = 2.0
 SUREST = 0.99  # That every scenario succeeds shows no more than this.
 IF_ASSUMED = "if the model's assumptions hold"
+CHANCE_NOTE, SELF_HARM_NOTE = f"the chance applies {IF_ASSUMED}", "a self-harm item is raised"
 _COLUMNS = ("id", "rank", "plan", "cost", "chance", "note")
 _PAIRS = 500_000  # Of a person and a plan, sifted at once.
 NO_LEVER = (
@@ -67,9 +68,9 @@ def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int
     table = pl.DataFrame([row for own in rows.values() for row in own], schema, orient="row")
     unguarded = [y.name for k, y in enumerate(outcomes) if k not in goal.outcomes and not y.measure.better]
     remarks = [
-        pl.when(pl.Series(coded.self_harm > 0).gather(table["id"])).then(pl.lit("a self-harm item is raised")),
+        pl.when(pl.Series(coded.self_harm > 0).gather(table["id"])).then(pl.lit(SELF_HARM_NOTE)),
         pl.when(pl.col("note") != "").then("note"),
-        pl.when(pl.col("plan") != "", pl.col("chance").is_not_null()).then(pl.lit(f"the chance is {IF_ASSUMED}")),
+        pl.when(pl.col("plan") != "", pl.col("chance").is_not_null()).then(pl.lit(CHANCE_NOTE)),
         pl.when(pl.col("plan") != "", bool(unguarded)).then(pl.lit(f"no `better` guards {', '.join(unguarded)}")),
     ]
     return table.with_columns(

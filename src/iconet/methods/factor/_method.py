@@ -1,7 +1,7 @@
 """The default method behind the contract: from the study's units to the mechanism's, and back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
@@ -15,12 +15,13 @@ from iconet.methods._blocks import in_blocks
 from iconet.methods._cause_model import CauseModel
 from iconet.methods._contract import Progress, Sample, Scenarios
 from iconet.methods._named import from_named, to_named
-from iconet.methods._remainder import Hats, Remainder
+from iconet.methods._remainder import Remainder
 from iconet.methods.factor import _answers, _basis, _link
 from iconet.methods.factor._doubt import Directions, Doubt
 from iconet.methods.factor._ladder import SEARCH_PEOPLE, climb
 from iconet.methods.factor._likelihood import FILLS, as_blocks
 from iconet.methods.factor._mechanism import Frame, Weights
+from iconet.methods.factor._residuals import remainder_of
 from iconet.methods.factor._start import SHARED, start
 from iconet.methods.factor._terms import Rung, catalogue
 from iconet.methods.factor._units import Units
@@ -92,11 +93,9 @@ class FactorMethod:
                 return cls._fit(sample, cause_model, rng, progress, seek_factor=False)
             direction = 1.0 if each[:, np.argmin(order)].mean() >= 0 else -1.0
 
-        hats, device = Hats.design(causes, sample.cause_scales), jax.device_put((frame, weights))
-        held, moments = np.empty((len(causes), len(hats.cause))), np.empty((2, *outcomes.shape))
-        for those, ways in ((~gaps, causes[~gaps, None]), (gaps, filled)):
-            held[those], moments[:, those] = hats.held(ways), _moments(device, units, ways)
-        remainder = Remainder.fit(hats, held, outcomes, moments, sample.acts_on, design)
+        remainder = remainder_of(
+            frame, weights, units, replace(sample, causes=causes, outcomes=outcomes, design=design), filled
+        )
         doubt = Doubt.drawn(doubted, root * np.sqrt(remainder.inflation.clip(1)), _answers.SCENARIOS, rng)
         positions = np.array([list(Rung).index(rung) for rung in rungs])
         return cls(frame, weights, units, positions, np.array(direction), loadings, doubt, remainder)
@@ -157,19 +156,6 @@ class FactorMethod:
     def _run(self, function: Any, causes: Floats, *tables: Floats, doubted: bool = False) -> list[Floats]:
         fixed = (*self._on_device, self._directions) if doubted else self._on_device
         return in_blocks(partial(function, *fixed), causes - self.units.origin, *tables)
-
-
-def _moments(mechanism: tuple[Frame, Weights], units: Units, ways: Floats) -> Floats:
-    """The mean and variance of the scores, [2, person, outcome], from causes as [person, fill, cause]."""
-    anyone, found = _answers.anyone(*mechanism), [np.zeros((2, 0, len(units.order)))]
-    for some in (ways[at : at + 1024] for at in range(0, len(ways), 1024)):
-        rows = some.reshape(-1, some.shape[-1]) - units.origin
-        (scores,) = in_blocks(
-            partial(_answers.outcomes, *mechanism), rows, np.broadcast_to(anyone, (len(rows), *anyone.shape))
-        )
-        each = units.outcomes(scores).clip(*units.ends[..., None]).reshape(*some.shape[:2], *scores.shape[1:])
-        found.append(np.stack([each.mean((1, 3)), each.var((1, 3))]))
-    return np.hstack(found)
 
 
 def _first_holders(causes: Floats, sample: Sample) -> Bools:
