@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from iconet._arrays import Floats, Ints
 from iconet._errors import InputError, checked_seed, suggest
@@ -88,7 +88,7 @@ def _searcher(
     values: Floats, known: Knowledge, search: str, threshold: float, rng: np.random.Generator
 ) -> Callable[[Floats | None], tuple[Ints, Floats]]:
     """What gives each edge's `Direction` and weight, with each person counted so many times."""
-    traits = Traits.behind(values) if search == "order" else None
+    traits, threads = Traits.behind(values) if search == "order" else None, ThreadpoolController()
 
     def run(counts: Floats | None) -> tuple[Ints, Floats]:
         if traits is None:
@@ -96,7 +96,7 @@ def _searcher(
             return np.select([edges & known.forced, edges], [Direction.ASSUMED, Direction.DISCOVERED]), weights
         correlation, people = traits.correlation(counts)
         patience = PATIENCE if counts is None else RESAMPLE_PATIENCE
-        with threadpool_limits(1, "blas"):  # Its matrices are tiny.
+        with threads.limit(limits=1, user_api="blas"):  # Its matrices are tiny.
             edges, weights = order_search(correlation, people, traits.reliability, known, patience, rng)
         return directions(edges, known), weights
 
