@@ -17,7 +17,8 @@ from iconet.study import Study, Variable, settle
 
 RESAMPLES = {"order": 50, "notears": 0}  # By default. NOTEARS is run as published, with none.
 NOTEARS_THRESHOLD = 0.3  # The least weight that its authors keep.
-PATIENCE, RESAMPLE_PATIENCE = 40, 4  # Restarts of the order search without a gain, before it ends.
+# Restarts of the order search without a gain, before it ends. Past as many nodes, they cost more and get fewer.
+PATIENCE, RESAMPLE_PATIENCE = 40, 4
 SURE = 0.8  # A direction is discovered only if this share of the resamples that have the edge agree on it.
 MOST_NODES = 200  # The search's cost grows with the cube of this.
 
@@ -95,7 +96,7 @@ def _searcher(
             edges, weights = notears(covariance(values, counts), known, threshold)
             return np.select([edges & known.forced, edges], [Direction.ASSUMED, Direction.DISCOVERED]), weights
         correlation, people = traits.correlation(counts)
-        patience = PATIENCE if counts is None else RESAMPLE_PATIENCE
+        patience = min(PATIENCE, PATIENCE**2 // len(people)) if counts is None else RESAMPLE_PATIENCE
         with threads.limit(limits=1, user_api="blas"):  # Its matrices are tiny.
             edges, weights = order_search(correlation, people, traits.reliability, known, patience, rng)
         return directions(edges, known), weights

@@ -158,4 +158,8 @@ def _masks(table: Bools) -> list[int]:
 
 
 def _members(mask: int) -> list[int]:
-    return [node for node in range(mask.bit_length()) if mask >> node & 1]
+    members = []
+    while mask:
+        members.append((mask & -mask).bit_length() - 1)
+        mask &= mask - 1
+    return members
