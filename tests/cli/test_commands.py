@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import iconet
 from iconet.cli._cache import use_compile_cache
+from iconet.cli._demo import _new_folder
 
 
 @pytest.fixture
@@ -117,7 +118,8 @@ def test_the_demo_shows_two_alike_people_beside_the_truth(run):
     for command in re.findall(r"iconet (?!serve)(\w+ iconet-demo.*)", printed):
         assert run(*command.split()).out
     assert Path("iconet-demo/heatmap.png").read_bytes().startswith(b"\x89PNG")
-    assert "iconet-demo-2" in run("demo").out
+    assert printed.rstrip().endswith("report.html. Open it in a browser.")
+    assert _new_folder(Path("iconet-demo")).name == "iconet-demo-2"
 
 
 def test_a_terminal_gets_a_progress_bar(files):

@@ -123,3 +123,10 @@ def test_every_real_export_gives_a_valid_draft(data):
     for path in sorted(data.glob("exports/*")):
         study = iconet.Study.from_dict(uncommented(draft(iconet.read(path), None, [], [], [])))
         assert study.entries, path
+
+
+def test_an_instruments_name_means_it_and_not_its_last_item(run, people):
+    people.rename({f"q{i}": f"phq{i}" for i in range(1, 10)}).write_csv("p.csv")
+    run("init", "p.csv", "--outcomes", "phq9", "--causes", "phq3")
+    study = iconet.Study.load("study.toml")
+    assert (study.outcomes["phq9"].instrument, study.causes["phq3"].items) == ("PHQ-9", ())

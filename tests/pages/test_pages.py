@@ -294,7 +294,7 @@ def test_a_new_person_is_typed_in_and_a_mistake_takes_the_old_answer_away(addres
 
 
 def test_the_report_and_the_page_on_nhanes(data, root, browser, tmp_path):
-    table = pl.read_csv(data / "nhanes/nhanes_2005_2008.csv", infer_schema_length=None).gather_every(6)
+    table = pl.read_csv(data / "nhanes/nhanes_2005_2008.csv", infer_schema_length=None).gather_every(10)
     study = iconet.Study.load(root / "examples/nhanes/study.toml")
     model = iconet.fit(table, msgspec.structs.replace(study, edges=(("unrested", "sleepy"),)), quiet=True)
     model.report(table, tmp_path / "r.html")

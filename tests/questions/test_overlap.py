@@ -57,5 +57,5 @@ def test_an_impossible_overlap_is_refused(table, overlap, message):
 def test_init_proposes_the_items_that_ask_what_a_cause_asks(run, people):
     people.rename({f"q{i}": f"phq{i}" for i in range(1, 10)}).write_csv("p.csv")
     for cause, overlap in (("sleep", ("phq3", "phq4")), ("income", ())):
-        run("init", "p.csv", "--causes", cause, "--force")
+        run("init", "p.csv", "--outcomes", "phq9", "--causes", cause, "--force")
         assert iconet.Study.load("study.toml").outcomes["phq9"].overlap == overlap

@@ -87,10 +87,13 @@ def _sampling(survey: Survey) -> list[str]:
 
 def _asked(name: str, found: list[Proposal], survey: Survey) -> list[Proposal]:
     """What the user means by a name: a column, an instrument or one of its scales, or a family of items."""
-    if name in survey.table:
-        return [propose_column(survey, name)]
     scales = [each for instrument in found for each in _scales(instrument)]
-    if matches := [each for each in scales if squeeze(name) in map(squeeze, {each.name, *each.aliases})]:
+    matches = [each for each in scales if squeeze(name) in map(squeeze, {each.name, *each.aliases})]
+    # Among the columns phq1 to phq9, "phq9" means the instrument and not its last item.
+    is_item = any(name in instrument.keys["items"] for instrument in found)
+    if name in survey.table and not (matches and is_item):
+        return [propose_column(survey, name)]
+    if matches:
         return matches
     for prefix, columns in families(survey).items():
         if squeeze(prefix) == squeeze(name):
