@@ -23,6 +23,8 @@ class Server:
             raise InputError(
                 f"Cannot listen on port {port}: {error.strerror}. Choose another, or leave it out."
             ) from error
+        # Or each answer would wait some 40 ms for the browser to acknowledge its headers.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port, token = self._socket.getsockname()[1], token_urlsafe(24)
         self.address = f"http://127.0.0.1:{port}/?token={token}"
         # An access log would hold the token and people's ids.
