@@ -1,4 +1,5 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.special import log_ndtr, ndtri
@@ -6,7 +7,9 @@ from scipy.special import log_ndtr, ndtri
 from iconet._scale import Scale
 from iconet.methods import CauseModel
 from iconet.methods._lattice import lattice
-from iconet.methods.factor import _normal
+from iconet.methods.factor import _mechanism, _normal
+from iconet.methods.factor._answers import Answerer
+from iconet.methods.factor._doubt import Doubt, Wobble
 
 
 def test_fills_follow_the_other_answers_and_stay_on_the_scale():
@@ -47,3 +50,25 @@ def test_interval_masses_hold_far_into_the_tails(low, high):
 def test_skewing_and_unskewing_undo_each_other():
     shape, normal = np.array([0.7, -0.4], np.float32), np.linspace(-4, 4, 9, dtype=np.float32)
     assert np.asarray(_normal.unskewed(_normal.skewed(normal, shape), shape)[0]) == pytest.approx(normal, abs=1e-4)
+
+
+def test_a_scenarios_wobble_is_what_its_draw_of_the_weights_does_to_first_order(default_model):
+    method, rng = default_model.fitted.method, np.random.default_rng(0)
+    frame, flat = method.frame, method.weights.flat()
+    weights = method.weights.holding(flat + 0.05 * rng.normal(size=len(flat)))  # So that every kind of term is in use.
+    at = weights.holding(np.arange(len(flat)))
+    doubted = np.r_[rng.choice(at.terms.ravel(), 200, False), at.directions[:, :3].ravel(), at.bends.ravel()]
+    doubt = Doubt(doubted, rng.normal(size=(64, len(doubted))))
+    causes = rng.uniform(-1, 1, (5, len(method.units.origin))).round()
+    hidden = rng.normal(size=(5, 5, 64)).astype(np.float32)
+
+    def latent(flat):
+        own = weights.holding(flat)
+        summed = jnp.vstack([*own.terms, own.directions]) @ frame.basis.mixing.T @ frame.basis.raw(causes.T)
+        rows = _mechanism.rows(frame, own, summed)
+        return rows.centre((hidden[:, 0, 7] + hidden[:, 1, 7])[None])[0][0] + rows.spread * hidden[:, 2:, 7].T
+
+    draw = np.bincount(doubted, doubt.draws[7], len(flat))
+    expected = jax.jit(lambda flat, draw: jax.jvp(latent, (flat,), (draw,))[1])(weights.flat(), draw)
+    found = Wobble(doubt, frame, weights, Answerer(frame, weights))(causes, hidden)[..., 7]
+    np.testing.assert_allclose(found, expected.T, rtol=1e-3, atol=1e-3)

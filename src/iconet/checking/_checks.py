@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from iconet._work import Progress
 from iconet.checking import _effects, _fit
 from iconet.checking._trial import Trial
 from iconet.fitting import Fitted
-from iconet.methods import Progress
 from iconet.study import Coded
 
 _CHECKS = {

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc
 
+from iconet._work import unwatched
 from iconet.checking._trial import Finding, Trial
 from iconet.graph import covariance
 from iconet.methods import FactorMethod, Rung
@@ -100,7 +101,7 @@ def factor_independence(trial: Trial) -> Finding:
     if not trial.fitted.method.factor_width:
         return Finding("skipped", f"There is no factor. {caveat}")
     found, counts = np.zeros((len(trial.coded.ids), 2)), trial.coded.design.counts
-    for group in groups(trial.fitted, trial.coded, lambda _: None):
+    for group in groups(trial.fitted, trial.coded, unwatched):
         draws = group.scenarios.factor[:, :1].reshape(*group.causes.shape[:2], 1, -1)
         found[group.people] = group.mean(np.concatenate([draws, draws**2], 2))
     worst, explained, chance = "", 0.0, 1.0

@@ -9,8 +9,9 @@ import numpy as np
 
 from iconet._arrays import Bools, Floats
 from iconet._errors import InputError, count
+from iconet._work import Progress, unwatched
 from iconet.fitting import Fitted, fit_coded
-from iconet.methods import Hats, Progress
+from iconet.methods import Hats
 from iconet.questions import Change, Step, groups
 from iconet.study import Codebook, Coded, Variable
 
@@ -76,7 +77,7 @@ class Trial:
         slack = 1e-5 * np.array([outcome.span for outcome in self.fitted.codebook.outcomes])[:, None]
         for half, others in zip(self.halves, (~self.first_half, self.first_half), strict=True):
             unknown = replace(self.with_placebo, observed=observed * np.nan).only(others)
-            for group in groups(half, unknown, lambda _: None, need_outcomes=False):
+            for group in groups(half, unknown, unwatched, need_outcomes=False):
                 people = np.flatnonzero(others)[group.people]
                 apart = group.scores - observed[people, None, :, None]
                 found[:, people] = [group.mean(each) for each in (group.scores, apart < -slack, np.abs(apart) <= slack)]
@@ -94,7 +95,7 @@ class Trial:
 def changes(fitted: Fitted, coded: Coded, steps: list[Step]) -> Floats:
     """Each person's modelled, direct change under each step: [step, person, outcome]."""
     found = np.zeros((len(steps), *coded.observed.shape))
-    for group in groups(fitted, coded, lambda _: None):
+    for group in groups(fitted, coded, unwatched):
         for at, step in enumerate(steps):
             found[at, group.people] = group.act(Change((step,), propagate=False)).means["change_modelled"]
     return found

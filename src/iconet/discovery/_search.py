@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
 from iconet._arrays import Floats, Ints
 from iconet._errors import InputError, checked_seed, suggest
+from iconet._work import Progress, one_blas_thread
 from iconet.discovery._knowledge import knowledge
 from iconet.graph import Direction, Knowledge, Traits, covariance, directions, natural_order, notears, order_search
 from iconet.reading import Survey
@@ -45,7 +45,7 @@ def find_graph(
     bootstrap: int | None,
     threshold: float | None,
     seed: int,
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> Found:
     _check(study, search, bootstrap, threshold)
     rng, resamples = np.random.default_rng(checked_seed(seed)), RESAMPLES[search] if bootstrap is None else bootstrap
@@ -89,7 +89,7 @@ def _searcher(
     values: Floats, known: Knowledge, search: str, threshold: float, rng: np.random.Generator
 ) -> Callable[[Floats | None], tuple[Ints, Floats]]:
     """What gives each edge's `Direction` and weight, with each person counted so many times."""
-    traits, threads = Traits.behind(values) if search == "order" else None, ThreadpoolController()
+    traits = Traits.behind(values) if search == "order" else None
 
     def run(counts: Floats | None) -> tuple[Ints, Floats]:
         if traits is None:
@@ -97,7 +97,7 @@ def _searcher(
             return np.select([edges & known.forced, edges], [Direction.ASSUMED, Direction.DISCOVERED]), weights
         correlation, people = traits.correlation(counts)
         patience = min(PATIENCE, PATIENCE**2 // len(people)) if counts is None else RESAMPLE_PATIENCE
-        with threads.limit(limits=1, user_api="blas"):  # Its matrices are tiny.
+        with one_blas_thread():
             edges, weights = order_search(correlation, people, traits.reliability, known, patience, rng)
         return directions(edges, known), weights
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from iconet._errors import InputError, checked_seed, count, suggest
 from iconet._recipe import Recipe
+from iconet._work import Progress
 from iconet.discovery import Rule, find_graph, with_causes, with_inputs
 from iconet.fitting._fitted import Fitted
-from iconet.methods import METHODS, CauseModel, Child, Progress, Sample
+from iconet.methods import METHODS, CauseModel, Child, Sample
 from iconet.reading import Survey
 from iconet.study import LEAST_PEOPLE, Codebook, Coded, Study, in_order, prepare
 

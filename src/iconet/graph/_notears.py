@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import expm
 from scipy.optimize import Bounds, minimize
 from scipy.sparse.csgraph import connected_components
-from threadpoolctl import threadpool_limits
 
 from iconet._arrays import Bools, Floats
+from iconet._work import one_blas_thread
 from iconet.graph._knowledge import Knowledge
 
 # The four constants of the authors' own code: λ, the h that counts as acyclic, the largest ρ, and h's required fall.
@@ -22,8 +22,8 @@ def notears(covariance: Floats, known: Knowledge, threshold: float) -> tuple[Boo
     """An acyclic graph's edges, whose weights are above the threshold unless they are required, and its weights."""
     weights: Floats = np.zeros_like(covariance)
     stiffness, multiplier, cyclicity = 1.0, 0.0, np.inf
-    # The matrices are too small to share between threads. A trial step may overflow, and is then turned down.
-    with threadpool_limits(1, "blas"), np.errstate(over="ignore", invalid="ignore"):
+    # A trial step may overflow, and is then turned down.
+    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
         while cyclicity > ACYCLIC and stiffness < STIFFEST:
             weights = _descend(covariance, weights, known.allowed, stiffness, multiplier)
             if (left := _cycles(weights)[0]) > FALL * cyclicity:

@@ -1,9 +1,10 @@
 """Models of the outcomes and of the causes. They see arrays, never files or column names."""
 
 from iconet.methods._cause_model import CauseModel
-from iconet.methods._contract import Method, Progress, Sample, Scenarios
+from iconet.methods._contract import Everyone, Method, Sample, Scenarios
 from iconet.methods._edges import Causes, Child
-from iconet.methods._remainder import Hats, Remainder
+from iconet.methods._hats import Hats
+from iconet.methods._remainder import Remainder
 from iconet.methods.factor import FactorMethod, Rung
 from iconet.methods.paper import PaperMethod, train_bases
 
@@ -14,10 +15,10 @@ __all__ = [
     "CauseModel",
     "Causes",
     "Child",
+    "Everyone",
     "FactorMethod",
     "Hats",
     "Method",
-    "Progress",
     "Remainder",
     "Rung",
     "Sample",

@@ -1,21 +1,31 @@
 """Running a compiled function on blocks of one size, so that nothing is compiled again for a new number of rows."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from jax import Array
 
 from iconet._arrays import Floats
 
 HUGE = 1e12  # Larger numbers would overflow single precision once squared.
-BLOCK = 256  # XLA's last digits depend on an array's size, so other rows would otherwise change a person's answer.
+# Rows whose work stays in the processor's cache. The last digits of XLA and BLAS depend on an array's size, so with
+# blocks of other sizes, other rows would change a person's answer.
+BLOCK = 512
 
 
-def in_blocks(function: Callable[..., tuple[Array, ...]], *tables: Floats) -> list[Floats]:
+def single(table: Floats) -> Floats:
+    """In single precision, which is what compiled functions take."""
+    return table if table.dtype == np.float32 else table.clip(-HUGE, HUGE).astype(np.float32)
+
+
+def in_blocks(function: Callable[..., tuple[Any, ...]], *tables: Floats) -> list[Floats]:
     """The tables, and what `function` returns for a block of each, have their rows first."""
-    rows = len(tables[0])
-    padded = [np.zeros((rows + -rows % BLOCK, *table.shape[1:]), np.float32) for table in tables]
-    for table, room in zip(tables, padded, strict=True):
-        table.clip(-HUGE, HUGE, out=room[:rows])
-    parts = [function(*(a[at : at + BLOCK] for a in padded)) for at in range(0, rows, BLOCK)]
+    rows, tables = len(tables[0]), tuple(map(single, tables))
+    parts = [function(*(_filled(table[at : at + BLOCK]) for table in tables)) for at in range(0, rows, BLOCK)]
     return [np.concatenate(part)[:rows] for part in zip(*parts, strict=True)]
+
+
+def _filled(block: Floats) -> Floats:
+    if len(block) == BLOCK:
+        return block
+    return np.concatenate([block, np.zeros((BLOCK - len(block), *block.shape[1:]), block.dtype)])

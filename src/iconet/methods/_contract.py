@@ -1,7 +1,7 @@
 """What every method for the outcomes offers. Methods see arrays, with NaN for a gap, and never names."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -10,11 +10,22 @@ from iconet._arrays import Bools, Floats, Ints
 from iconet._design import Design
 from iconet._recipe import Recipe
 from iconet._scale import Scale
+from iconet._work import Progress
 from iconet.methods._cause_model import CauseModel
 from iconet.methods._remainder import Remainder
 
-#: Told the share of the work that is done, from 0 to 1.
-Progress = Callable[[float], None]
+
+class Everyone(NamedTuple):
+    """More people than fit in memory."""
+
+    design: Design
+    parts: Callable[[], Iterator[tuple[Floats, Floats]]]  # Reads their causes and outcomes afresh, in order.
+
+    def placed(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Each part, with where it lies in the design."""
+        done = 0
+        for causes, outcomes in self.parts():
+            yield slice(done, done := done + len(causes)), causes, outcomes
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,21 @@ class Sample:
     outcome_scales: list[Scale]
     acts_on: Bools  # [cause, outcome]: whether the study lets the cause act on the outcome
     design: Design
+    everyone: Everyone | None = None  # of whom these people are a random part
+
+    def of_cause(self, cause: int, parents: Ints) -> "Sample":
+        """With one cause as the only outcome, of those others."""
+        scale, everyone = self.cause_scales[cause], self.everyone
+        return replace(
+            self,
+            causes=self.causes[:, parents],
+            outcomes=self.causes[:, [cause]],
+            cause_scales=[self.cause_scales[j] for j in parents],
+            outcome_scales=[replace(scale, nominal=False)],
+            acts_on=np.ones((len(parents), 1), bool),
+            everyone=everyone
+            and everyone._replace(parts=lambda: ((x[:, parents], x[:, [cause]]) for x, _ in everyone.parts())),
+        )
 
 
 class Scenarios(NamedTuple):

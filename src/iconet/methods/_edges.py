@@ -9,8 +9,9 @@ import numpy as np
 from iconet._arrays import Floats, Ints
 from iconet._recipe import Recipe
 from iconet._scale import Scale
+from iconet._work import Progress
 from iconet.methods._cause_model import CauseModel
-from iconet.methods._contract import Method, Progress, Sample, Scenarios
+from iconet.methods._contract import Method, Sample, Scenarios
 from iconet.methods.factor import FactorMethod
 
 
@@ -46,13 +47,9 @@ class Child:
 
     @classmethod
     def fit(cls, sample: Sample, position: int, parents: Ints, seed: int, progress: Progress) -> Self:
-        causes, scales = sample.causes[:, parents], [sample.cause_scales[j] for j in parents]
-        scale = sample.cause_scales[position]
-        ordered = Scale(scale.low, scale.high, scale.step)
-        own = Sample(
-            causes, sample.causes[:, [position]], scales, [ordered], np.ones((len(parents), 1), bool), sample.design
-        )
-        return cls(position, parents, FactorMethod.fit(own, CauseModel.fit(causes, scales), Recipe(), seed, progress))
+        own = sample.of_cause(position, parents)
+        cause_model = CauseModel.fit(own.causes, own.cause_scales)
+        return cls(position, parents, FactorMethod.fit(own, cause_model, Recipe(), seed, progress))
 
     def abduce(self, causes: Floats, doubt: float) -> tuple[Scenarios, Floats]:
         """The person's own noise, and the answer that it gives back: [row, scenario]."""

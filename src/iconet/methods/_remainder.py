@@ -3,67 +3,40 @@
 Shrinking suits one person's answer, but it pulls averages towards 0. Adding the remainder undoes that. They then
 have that regression's error, which a sandwich gives whether or not the model is right.
 
-Each cause has a hat function at each of its levels, or at a few quantiles. They add up to 1.
+It takes two passes over the people, a chunk at a time: one for the coefficients, and one for their errors.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.sparse import csr_array
 
-from iconet._arrays import Floats, Ints
-from iconet._design import Design
-from iconet._scale import Scale
+from iconet._arrays import Bools, Floats, Ints
+from iconet._design import Design, Units
+from iconet._work import on_all_cores
+from iconet.methods._hats import Hats
 
-MOST_LEVELS = 12  # A cause with more values gets hats at QUANTILES.
-QUANTILES = (0, 0.2, 0.5, 0.8, 1)
 OTHER_CURVES = 100.0  # In people: how hard the other causes' curves are shrunk. Their lines are not.
 # A level's own residuals say little of its variance until this many people hold it. The model's stands in till then.
 STEADY = 25.0
 SLACK = 1e-7  # A ridge that only settles which cause's hats carry the constant.
-_CHUNK = 16_384  # People at once.
 
 
-class Hats(NamedTuple):
-    cause: Ints  # [hat]
-    knots: Floats  # [hat]
-    lines: Floats  # [hat, line]: one line for an ordered cause, and one for each later level of a nominal one
-    line_cause: Ints  # [line]
+class Residuals(NamedTuple):
+    """Some of the fitted people. The last three are [person, outcome]."""
 
-    @classmethod
-    def design(cls, causes: Floats, scales: list[Scale]) -> "Hats":
-        knots, lines = [], []
-        for column, scale in zip(causes.T, scales, strict=True):
-            values = np.unique(seen := column[~np.isnan(column)])
-            if not scale.nominal and len(values) > MOST_LEVELS:
-                values = np.unique(np.quantile(seen, QUANTILES))
-            knots.append(values)
-            lines.append(np.eye(len(values))[:, 1:] if scale.nominal else (values - seen.mean())[:, None])
-        cause, line_cause = (np.repeat(np.arange(len(knots)), [each.shape[at] for each in lines]) for at in (0, 1))
-        return cls(cause, np.concatenate(knots), block_diag(*lines), line_cause)
+    people: Ints  # where they lie in the design
+    held: Floats  # [person, hat]
+    scores: Floats
+    mean: Floats  # that the model gives them
+    variance: Floats
 
-    def held(self, causes: Floats) -> Floats:
-        """Each person's mean hats, [person, hat], from [person, fill, cause]."""
-        columns = []
-        for j, values in enumerate(np.moveaxis(causes, 2, 0)):
-            knots = self.knots[self.cause == j]
-            place = np.interp(values, knots, np.arange(len(knots)))
-            columns += [(1 - np.abs(place - at)).clip(0).mean(1) for at in range(len(knots))]
-        return np.transpose(columns)
 
-    def total(self, cause: int, values: Floats, weights: Floats) -> Floats:
-        """The weighted sum of the cause's hats, among zeros for the others: [hat].
-
-        The outer hats carry on past the last knot, so that the further an average reaches, the less sure it is.
-        """
-        at, sums = np.flatnonzero(self.cause == cause), np.zeros(len(self.cause))
-        if len(at) > 1:
-            knots, weights, values = self.knots[at], np.broadcast_to(weights, values.shape).ravel(), values.ravel()
-            below = np.searchsorted(knots[1:-1], values)
-            upper = weights * (values - knots[below]) / np.diff(knots)[below]
-            sums[at] = np.bincount(below, weights - upper, len(at)) + np.bincount(below + 1, upper, len(at))
-        return sums
+#: Passes over everyone, and gives what a function makes of each chunk.
+EachChunk: TypeAlias = Callable[[Callable[[Residuals], Any]], Iterator[Any]]
 
 
 class Remainder(NamedTuple):
@@ -78,81 +51,136 @@ class Remainder(NamedTuple):
     inflation: Floats  # of the variance, by strata and clusters
 
     @classmethod
-    def fit(
-        cls, hats: Hats, held: Floats, scores: Floats, moments: Floats, acts_on: np.ndarray, design: Design
-    ) -> "Remainder":
-        """`held` are the people's hats, and `moments` the model's mean and variance: [2, person, outcome]."""
-        parts = [
-            _regress(hats, held, y, mean, variance, allowed, design)
-            for y, mean, variance, allowed in zip(scores.T, *moments.swapaxes(1, 2), acts_on.T, strict=True)
+    def fit(cls, hats: Hats, each_chunk: EachChunk, acts_on: Bools, design: Design) -> "Remainder":
+        units = design.units()
+        everyone, *own = reduce(_added, each_chunk(partial(_moments, design.weights)))
+        regressions = [
+            _Regression(hats, sums, allowed, k) for k, (sums, allowed) in enumerate(zip(own, acts_on.T, strict=True))
         ]
+        errors = reduce(_added, each_chunk(lambda chunk: [each.errors(chunk, design, units) for each in regressions]))
+        parts = [each.fields(sums, design, units) for each, sums in zip(regressions, errors, strict=True)]
         *tables, freedom, inflation = map(np.array, zip(*parts, strict=True))
-        precision = _inverse(np.atleast_2d(np.cov((held @ hats.lines).T, aweights=design.weights)))
+        scatter, weight = _scatter(hats, everyone.gram), design.weights.sum()
+        precision = _inverse(scatter / (weight - design.weights @ design.weights / weight))
         return cls(hats, *tables, precision, np.array(freedom.min()), np.array(inflation.mean()))  # type: ignore[call-arg]
 
 
-def _regress(
-    hats: Hats, held: Floats, scores: Floats, mean: Floats, variance: Floats, allowed: np.ndarray, design: Design
-) -> tuple[Floats, Floats, Floats, Floats, Floats, float, float]:
-    """One outcome's part of each field. Each cause has a regression of its own, in which its hats are free."""
-    seen = ~np.isnan(scores)
-    counts = design._replace(weights=design.weights * seen).counts
-    left, used = np.where(seen, scores - mean, 0), allowed[hats.cause]
-    gram, pull = (held.T * counts) @ held, (counts * left) @ held
-    solvers, fits, spent = np.zeros_like(gram), np.zeros_like(gram), 1.0
-    curves = block_diag(*(_bends(hats.lines[hats.cause == j]) for j in range(len(allowed)))) * OTHER_CURVES
-    for j in np.flatnonzero(allowed):
-        own = hats.cause == j
-        penalised = gram + curves * np.outer(~own, ~own) + SLACK * np.eye(len(gram))
-        inverse: Floats = np.zeros_like(gram)
-        inverse[np.ix_(used, used)] = np.linalg.inv(penalised[np.ix_(used, used)])
-        solvers[:, own], fits[:, own] = (
-            inverse[:, own] - inverse[:, own].mean(1, keepdims=True),
-            (inverse @ pull)[:, None],
+class _Moments(NamedTuple):
+    """Weighted sums over the people who have one outcome."""
+
+    gram: Floats  # [hat, hat]
+    products: Floats  # [residual or score, hat]
+    totals: Floats  # of 1, the weight, the squared residual and the model's variance
+
+
+class _Errors(NamedTuple):
+    totals: Floats  # [unit, hat]: how far each unit's own residuals sway each coefficient
+    apart: Floats  # [hat]: the same, squared person by person
+    modelled: Floats  # [hat, hat]: the covariance that the model's variance stands in for
+    tilts: Floats  # [size, pull or squared error; line; hat]
+
+
+def _added(one: list[Any], other: list[Any]) -> list[Any]:
+    return [type(a)(*map(np.add, a, b)) for a, b in zip(one, other, strict=True)]
+
+
+def _moments(weights: Floats, chunk: Residuals) -> list[_Moments]:
+    """Of everyone, and then for each outcome."""
+    weights, rooted = weights[chunk.people], chunk.held * np.sqrt(weights[chunk.people, None])
+    found = [_Moments(gram := rooted.T @ rooted, np.zeros(0), np.zeros(0))]
+    for scores, mean, variance in zip(chunk.scores.T, chunk.mean.T, chunk.variance.T, strict=True):
+        unseen = np.isnan(scores)
+        counts, (left, scores), lost = weights * ~unseen, np.nan_to_num([scores - mean, scores]), rooted[unseen]
+        totals = np.array([np.ones(len(left)), weights, left**2, variance]) @ counts
+        found.append(_Moments(gram - lost.T @ lost, counts * [left, scores] @ chunk.held, totals))
+    return found
+
+
+class _Regression:
+    """One outcome's. Each cause has a regression of its own, in which its hats are free."""
+
+    def __init__(self, hats: Hats, sums: _Moments, allowed: Bools, outcome: int) -> None:
+        self.hats, self.outcome, self.used = hats, outcome, allowed[hats.cause]
+        self.count = sums.totals[0] / sums.totals[1]  # What a unit of weight counts for, after Kish.
+        gram, (pull, scores), (self.people, _, squares, variance) = (self.count * part for part in sums)
+        self.solvers, self.fits, spent = _solved(hats, gram, pull, allowed)
+        self.missed, self.room, self.main = pull @ self.solvers, max(self.people - spent, 1.0), allowed.argmax()
+        # The model's variance gets a floor, and then the size of the residuals that the regression leaves.
+        fit, usual = self.fits[:, self.main], variance / self.people
+        self.floor = 0.1 * usual + 1e-30
+        self.gain = max(squares - 2 * fit @ pull + fit @ gram @ fit, 0) / self.room / (usual + self.floor)
+        self.borrowed = (hats.cause[:, None] == np.arange(len(allowed))) * (STEADY / (STEADY + np.diag(gram)))[:, None]
+
+        inside = allowed[hats.line_cause]
+        inverse = _inverse(_scatter(hats, gram) * np.outer(inside, inside))
+        centred = _centred(hats, gram)
+        self.slopes = inverse @ (scores @ centred)
+        self.apart = centred @ (inverse / np.diag(inverse).clip(1e-300))  # What the other lines leave of each.
+
+    def errors(self, chunk: Residuals, design: Design, units: Units) -> _Errors:
+        held, cause, scores = chunk.held, self.hats.cause, chunk.scores[:, self.outcome]
+        counts = (self.count * design.weights[chunk.people] * ~np.isnan(scores))[:, None]
+        left = np.nan_to_num(scores - chunk.mean[:, self.outcome])[:, None] - held @ self.fits
+        variance = self.gain * (chunk.variance[:, [self.outcome]] + self.floor)
+        sway, share = held @ self.solvers, (held @ self.borrowed).clip(0, 1)
+        own = sway * (counts * left * np.sqrt((1 - share) * self.people / self.room))[:, cause]
+        modelled = sway * (counts * np.sqrt(share * variance))[:, cause]
+        members = csr_array(
+            (np.ones(len(held)), (units.of[chunk.people], np.arange(len(held)))), (len(units.strata), len(held))
         )
-        spent = max(spent, float(np.vdot(inverse, gram)))
+        apart, main = held @ self.apart, left[:, [self.main]]
+        weighed = counts * apart
+        tilts = [
+            (weighed * apart).T @ held,
+            (weighed * main).T @ held,
+            (weighed**2 * (variance + main**2) / 2).T @ held**2,
+        ]
+        return _Errors(members @ own, np.einsum("ph,ph->h", own, own), modelled.T @ modelled, np.array(tilts))
 
-    room = max(counts.sum() - spent, 1.0)
-    main = left - held @ fits[:, used.argmax()]
-    variance = variance + 0.1 * variance.mean() + 1e-30
-    variance *= (counts @ main**2 / room) / (counts @ variance / counts.sum())
-    borrowed = STEADY / (STEADY + np.diag(gram))  # [hat]
-    units = design.units()
-    totals, modelled, apart = np.zeros((len(units.strata), len(gram))), 0 * gram, 0 * pull
-    same_cause = (hats.cause[:, None] == hats.cause) * borrowed[:, None]
-    for at in (slice(start, start + _CHUNK) for start in range(0, len(held), _CHUNK)):
-        sway, share = counts[at, None] * (held[at] @ solvers), (held[at] @ same_cause).clip(0, 1)
-        own_part = sway * (left[at, None] - held[at] @ fits) * np.sqrt((1 - share) * counts.sum() / room)
-        model_part = sway * np.sqrt(share * variance[at, None])
-        members = csr_array((np.ones(len(sway)), (units.of[at], np.arange(len(sway)))), (len(totals), len(sway)))
-        totals += members @ own_part
-        modelled, apart = modelled + model_part.T @ model_part, apart + (own_part**2).sum(0)
-    between = units.errors(totals)
-    inflation = (
-        np.mean((between**2).sum(0)[used] / apart[used].clip(1e-300))
-        if design.clusters is not None and used.any()
-        else 1
-    )
-    sizes, axes = np.linalg.eigh(between.T @ between + inflation * modelled)
-    errors = (axes * np.sqrt(sizes.clip(0))).T * used
+    def fields(self, sums: _Errors, design: Design, units: Units) -> tuple[Any, ...]:
+        """Its part of each of the remainder's."""
+        between, inflation = units.errors(sums.totals), 1.0
+        if design.clusters is not None and self.used.any():
+            inflation = np.mean((between**2).sum(0)[self.used] / sums.apart[self.used].clip(1e-300))
+        sizes, axes = np.linalg.eigh(between.T @ between + inflation * sums.modelled)
+        errors, size = (axes * np.sqrt(sizes.clip(0))).T * self.used, sums.tilts[0].clip(1e-12)
+        tilts = sums.tilts[1] / size, np.sqrt(inflation * sums.tilts[2]) / size
+        return self.missed, errors, *tilts, self.slopes, max(min(self.room, units.freedom), 1), inflation
 
-    lines = held @ hats.lines * allowed[hats.line_cause]
-    lines -= counts @ lines / counts.sum()
-    inverse = _inverse((lines.T * counts) @ lines)
-    apart_lines = lines @ (inverse / np.diag(inverse).clip(1e-300))  # What the other lines leave of each.
-    weighed = counts[:, None] * apart_lines
-    size = ((weighed * apart_lines).T @ held).clip(1e-12)
-    tilt_errors = np.sqrt(inflation * (weighed.T**2 * (variance + main**2) / 2) @ held**2) / size
-    slopes = inverse @ ((counts * np.nan_to_num(scores)) @ lines)
-    return (
-        pull @ solvers,
-        errors,
-        (weighed.T * main) @ held / size,
-        tilt_errors,
-        slopes,
-        max(min(room, units.freedom), 1),
-        inflation,
-    )
+
+def _solved(hats: Hats, gram: Floats, pull: Floats, allowed: Bools) -> tuple[Floats, Floats, float]:
+    """What turns a pull into each hat's own coefficient; each cause's fit, [hat, cause]; and the freedom spent."""
+    solvers, fits, used = np.zeros_like(gram), np.zeros((len(gram), len(allowed))), np.flatnonzero(allowed[hats.cause])
+    if not len(used):
+        return solvers, fits, 1.0
+    cause, causes, gram = hats.cause[used], np.flatnonzero(allowed), gram[np.ix_(used, used)]
+    curves = block_diag(*(_bends(hats.lines[hats.cause == j]) for j in causes)) * OTHER_CURVES
+    ridge = SLACK * max(1, gram.max() / 1e4) * np.eye(len(gram))  # It must stay above the rounding of a large sum.
+
+    def solve(j: int, right: Floats) -> Floats:
+        return np.linalg.solve(gram + curves * (cause != j) + ridge, right)
+
+    columns = on_all_cores(lambda j: solve(j, np.c_[pull[used], np.eye(len(gram))[:, cause == j]]), causes.tolist())
+    for j, found in zip(causes, columns, strict=True):
+        fits[used, j], solvers[np.ix_(used, used[cause == j])] = (
+            found[:, 0],
+            found[:, 1:] - found[:, 1:].mean(1, keepdims=True),
+        )
+    return solvers, fits, float(np.trace(solve(int(np.bincount(cause).argmax()), gram)))
+
+
+def _centred(hats: Hats, gram: Floats) -> Floats:
+    """The lines less their means, [hat, line]. The hats of any one cause add up to the constant."""
+    totals = gram @ (constant := hats.cause == 0)
+    return hats.lines - np.outer(constant, totals @ hats.lines / totals[constant].sum())
+
+
+def _scatter(hats: Hats, gram: Floats) -> Floats:
+    """The lines' weighted sums of squares and products, about their means. What is only rounding becomes 0."""
+    centred = _centred(hats, gram)
+    scatter = centred.T @ gram @ centred
+    varies = np.diag(scatter) > 1e-12 * gram.max() * (hats.lines**2).max(0)
+    return scatter * np.outer(varies, varies)
 
 
 def _bends(lines: Floats) -> Floats:

@@ -9,6 +9,7 @@ import msgspec
 
 from iconet import questions
 from iconet._errors import InputError, count
+from iconet._work import unwatched
 from iconet.fitting import Fitted
 from iconet.pages._rendering import render
 from iconet.questions import Change, Goal, usual_goal
@@ -85,7 +86,7 @@ def outlook(fitted: Fitted, coded: Coded, set: Mapping[str, Any]) -> Outlook:
     codebook, own = fitted.codebook, coded.causes[0].tolist()
     steps = Change.of(codebook, {name: value for name, value in set.items() if value not in (None, "")}).steps
     change = Change(tuple(step for step in steps if step.value != own[step.position]))
-    rows = questions.what_if(fitted, coded, change, LEVEL, lambda _: None).to_dicts()
+    rows = questions.what_if(fitted, coded, change, LEVEL, unwatched).to_dicts()
     scores = [
         Score(
             **{name: row.get(name) for name in Score.__struct_fields__ if not name.startswith("band")},  # type: ignore[arg-type]
@@ -110,7 +111,7 @@ def advice(fitted: Fitted, coded: Coded, goal: str | None) -> Advice:
     asked = Goal.of(goal, codebook)
     k = asked.conditions[0].case.outcome
     try:
-        rows = questions.recourse(fitted, coded, asked, 2, 3, lambda _: None)
+        rows = questions.recourse(fitted, coded, asked, 2, 3, unwatched)
     except InputError as error:  # The study has no levers, or too many: the rest of the page still holds.
         return Advice(asked.text, message=str(error))
     names = [outcome.name for outcome in codebook.outcomes]

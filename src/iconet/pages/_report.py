@@ -8,10 +8,10 @@ from markupsafe import Markup
 
 from iconet import questions
 from iconet._errors import InputError
+from iconet._work import Progress
 from iconet.checking import check
 from iconet.discovery import find_graph
 from iconet.fitting import Fitted
-from iconet.methods import Progress
 from iconet.pages._rendering import render, save_page
 from iconet.presentation import as_svg, curves, forest, graph_svg, heatmaps, row_names, save_svg
 from iconet.questions import IF_ASSUMED, Change

@@ -11,6 +11,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Table
 from rich.text import Text
 
+from iconet._work import unwatched
+
 _SHARES = ("decreased", "same", "increased", "chance")
 _UNBOUNDED = 10_000  # The width of a pipe or a file, in which nothing should be wrapped or cut.
 
@@ -28,7 +30,7 @@ def progress_bar(title: str, quiet: bool = False) -> Iterator[Callable[[float], 
     """Yields what to call with the share done. The bar shows on a terminal only, and goes when the work ends."""
     console, columns = Console(stderr=True), (TextColumn(title), BarColumn(), TaskProgressColumn())
     if quiet or not console.is_terminal:
-        yield lambda _: None
+        yield unwatched
         return
     with Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task(title, total=None)

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.special import softmax
 
 from iconet._arrays import Bools, Floats, Ints
+from iconet._work import Progress
 from iconet.fitting import Fitted
-from iconet.methods import Causes, Child, FactorMethod, Progress, Scenarios
+from iconet.methods import Causes, Child, FactorMethod, Scenarios
 from iconet.questions._change import Change
 from iconet.questions._levers import Plans
 from iconet.study import Coded
@@ -50,9 +51,10 @@ class Group:
         """None under a method that has no intervals."""
         if not isinstance(method := self.fitted.method, FactorMethod):
             return None
-        return replace(
-            self, scenarios=method.doubted(self.scenarios, _rows(self.causes), doubt), doubt=doubt, _noises={}
-        )
+        scenarios = method.doubted(self.scenarios, _rows(self.causes), doubt)
+        doubted = replace(self, scenarios=scenarios, doubt=doubt, _noises={})
+        vars(doubted)["_factual"] = self._factual  # A draw of the weights moves nothing until the causes do.
+        return doubted
 
     def take(self, at: Ints) -> Self:
         """These of its people, each as often as they are listed, with nothing worked out again."""
@@ -126,7 +128,7 @@ class Group:
             arithmetic[:, :, k] += counts[self.people, None, None] * self._by_person(self._shift(after, j))
         if self.coded.part_counts:
             moved = moved * self.coded.rest_counts[self.people, None, :, None] + arithmetic
-        return moved.clip(*self._room, out=moved), arithmetic
+        return np.minimum(np.maximum(moved, self._room[0], out=moved), self._room[1], out=moved), arithmetic
 
     def strange(self, after: Causes, unless_before: bool = False) -> Bools:
         """Whose causes likely end up further from the middle than the fitted people's, [person, 1].

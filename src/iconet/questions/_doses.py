@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from iconet._work import Progress
 from iconet.fitting import Fitted
-from iconet.methods import Progress
 from iconet.questions._change import Change, Step
 from iconet.questions._counterfactual import groups
 from iconet.questions._grouping import factor_bands

@@ -8,8 +8,8 @@ import polars as pl
 
 from iconet._arrays import Floats, Ints
 from iconet._errors import InputError
+from iconet._work import Progress
 from iconet.fitting import Fitted
-from iconet.methods import Progress
 from iconet.questions._case import Case, risks
 from iconet.questions._change import Change
 from iconet.questions._counterfactual import Group, answerable, groups

@@ -7,6 +7,7 @@ import polars as pl
 
 from iconet._errors import InputError
 from iconet._words import show
+from iconet._work import unwatched
 from iconet.fitting import Fitted
 from iconet.questions._people import factor
 from iconet.reading import Survey, whole_if_possible
@@ -44,7 +45,7 @@ def factor_bands(fitted: Fitted, coded: Coded) -> pl.Series:
     """Thirds of the scale of percentiles. Few scores leave most people near its middle."""
     if not fitted.method.factor_width:
         raise InputError(f"This model has no factor to group by: {fitted.codebook.why_no_factor}.")
-    percentiles = factor(fitted, coded, 0.5, lambda _: None)["percentile"]
+    percentiles = factor(fitted, coded, 0.5, unwatched)["percentile"]
     bands = ["low factor", "middle factor", "high factor"]
     return pl.Series(bands, dtype=pl.Enum(bands)).gather((percentiles * 3 // 100).clip(0, 2).cast(pl.UInt32))
 

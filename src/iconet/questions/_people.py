@@ -8,8 +8,8 @@ from scipy.special import ndtr
 
 from iconet._arrays import Floats
 from iconet._notes import Notes
+from iconet._work import Progress
 from iconet.fitting import Fitted
-from iconet.methods import Progress
 from iconet.questions._bounds import bounds
 from iconet.questions._change import Change
 from iconet.questions._counterfactual import Group, answerable, groups

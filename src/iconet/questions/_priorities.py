@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from iconet._work import unwatched
 from iconet.fitting import Fitted
 from iconet.questions._counterfactual import groups
 from iconet.questions._levers import Plans, levers
@@ -21,7 +22,7 @@ class Priority(NamedTuple):
 
 def priorities(fitted: Fitted, person: Coded, outcome: int) -> list[Priority]:
     """Each lever as far as it may go, best first. The outcome must have a `better` direction."""
-    group = next(groups(fitted, person, lambda _: None), None)
+    group = next(groups(fitted, person, unwatched), None)
     reached = [(each, each.moved(person.causes[:, each.position])[0]) for each in levers(fitted, [outcome])]
     moves = [(each, values[~np.isnan(values)][-1]) for each, values in reached if not np.isnan(values).all()]
     if group is None or not moves:

@@ -14,8 +14,8 @@ import polars as pl
 from iconet._arrays import Bools, Floats, Ints
 from iconet._errors import InputError
 from iconet._words import show
+from iconet._work import Progress
 from iconet.fitting import Fitted
-from iconet.methods import Progress
 from iconet.questions._counterfactual import ROWS, Group, groups
 from iconet.questions._goal import Goal
 from iconet.questions._labels import NEEDS_COMPLETE

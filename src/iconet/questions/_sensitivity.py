@@ -12,8 +12,9 @@ import polars as pl
 
 from iconet._arrays import Floats
 from iconet._errors import InputError
+from iconet._work import Progress
 from iconet.fitting import Fitted
-from iconet.methods import FactorMethod, Progress
+from iconet.methods import FactorMethod
 from iconet.questions._change import Change, Step
 from iconet.questions._counterfactual import groups
 from iconet.questions._labels import RULED_OUT, ruled_out

@@ -5,8 +5,8 @@ import polars as pl
 
 from iconet._errors import InputError
 from iconet._words import show
+from iconet._work import Progress
 from iconet.fitting import Fitted
-from iconet.methods import Progress
 from iconet.questions._change import Change
 from iconet.questions._people import what_if
 from iconet.study import Coded, Variable

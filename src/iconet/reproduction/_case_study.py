@@ -12,7 +12,7 @@ import polars as pl
 from iconet._arrays import Ints
 from iconet._errors import InputError, checked_seed, count
 from iconet._model import Model
-from iconet.methods import Progress
+from iconet._work import Progress
 from iconet.presentation import heatmaps, save_chart, save_table
 from iconet.reading import Survey
 from iconet.reproduction import _stand_in

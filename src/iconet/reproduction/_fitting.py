@@ -6,8 +6,8 @@ import polars as pl
 
 from iconet._model import Model
 from iconet._recipe import Recipe
+from iconet._work import Progress
 from iconet.fitting import fit_survey
-from iconet.methods import Progress
 from iconet.reading import Survey
 from iconet.study import Study
 

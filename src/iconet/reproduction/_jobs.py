@@ -10,11 +10,10 @@ from typing import Any, TypeAlias
 
 import msgspec
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from iconet._atomic import replacing
 from iconet._errors import InputError
-from iconet.methods import Progress
+from iconet._work import Progress, one_blas_thread
 from iconet.presentation import progress_bar, tell
 
 #: Named tables, each as its rows.
@@ -45,7 +44,7 @@ def run_jobs(jobs: Mapping[str, Job], folder: Path, settings: dict[str, Any]) ->
     # Compiled code runs outside Python's lock, so threads are enough, and they compile each network only once.
     with (
         progress_bar("Reproducing") as overall,
-        threadpool_limits(1, "blas"),
+        one_blas_thread(),
         ThreadPoolExecutor(os.cpu_count()) as pool,
     ):
         try:

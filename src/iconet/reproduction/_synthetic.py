@@ -12,7 +12,8 @@ from iconet._arrays import Floats
 from iconet._design import Design
 from iconet._errors import checked_seed
 from iconet._scale import Scale
-from iconet.methods import Progress, Sample, train_bases
+from iconet._work import Progress
+from iconet.methods import Sample, train_bases
 from iconet.presentation import curves, save_chart, save_table
 from iconet.reading import Survey
 from iconet.reproduction._fitting import METHODS, QUICK_NOTE, TRAINING, factual_errors, fitted, recipe

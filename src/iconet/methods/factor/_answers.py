@@ -1,31 +1,64 @@
-"""The fitted mechanism's compiled answers."""
+"""The fitted mechanism's answers, for any number of rows, in its own units."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.sparse import csr_array
 from scipy.special import ndtri, softmax
 
 from iconet._arrays import Floats
+from iconet.methods._blocks import BLOCK, in_blocks, single
 from iconet.methods._lattice import lattice
-from iconet.methods.factor import _doubt, _mechanism
-from iconet.methods.factor._doubt import Directions
+from iconet.methods.factor import _mechanism
 from iconet.methods.factor._mechanism import Factor, Frame, Weights
 
 SCENARIOS = 64  # On a lattice. Their error is small beside the fitted model's.
 
 
-def anyone(frame: Frame, weights: Weights) -> Floats:
-    """The hidden states of someone with no outcome known, [2 + outcome, scenario]."""
-    shares, grid = lattice(SCENARIOS, len(weights.terms)), np.asarray(frame.grid)
-    point = grid[np.searchsorted(softmax(-(grid**2) / 2).cumsum()[:-1], shares[:, 0])]
-    return np.vstack([point, np.zeros(SCENARIOS), ndtri(shares[:, 1:].T)], dtype=np.float32)
+class Answerer:
+    """Causes are [row, cause], and hidden states [row, the factor's point and offset and each noise, scenario]."""
+
+    def __init__(self, frame: Frame, weights: Weights) -> None:
+        mixed = weights.of_sums @ frame.basis.mixing.T
+        self._basis, kept = frame.basis.narrowed(np.abs(mixed).sum(0) > 0)
+        self._mixed, self.stored = csr_array(single(mixed[:, kept])), (frame.compiled, weights.compiled)
+        self._nothing = jax.device_put(np.zeros((BLOCK, len(frame.floor), SCENARIOS), np.float32))
+        shares = lattice(SCENARIOS, len(weights.terms))
+        point = frame.grid[np.searchsorted(softmax(-(frame.grid**2) / 2).cumsum()[:-1], shares[:, 0])]
+        #: The hidden states of someone with no outcome known, as one row.
+        self.anyone = np.vstack([point, np.zeros(SCENARIOS), ndtri(shares[:, 1:].T)], dtype=np.float32)[None]
+
+    def sums(self, block: Floats) -> Floats:
+        """[sum, row], for one block of causes. A dense product's last digits would depend on a row's place."""
+        return self._mixed @ self._basis.raw(block.T)
+
+    def abduce(self, causes: Floats, scores: Floats) -> list[Floats]:
+        """The factor [row, 1, scenario], the hidden states, and the log evidence."""
+        return in_blocks(lambda block, own: _abduce(*self.stored, self.sums(block), own), causes, scores)
+
+    def outcomes(self, causes: Floats, hidden: Floats, *added: Floats) -> Floats:
+        """[row, outcome, scenario], with anything `added` to the latent scores."""
+
+        def of_block(block: Floats, own: Floats, more: Floats | Array = self._nothing) -> tuple[Array]:
+            return (_outcomes(*self.stored, self.sums(block), own, more),)
+
+        return in_blocks(of_block, causes, hidden, *added)[0]
+
+    def loadings(self, causes: Floats) -> Floats:
+        """The correlation of each latent score with the factor, given the causes: [row, outcome]."""
+        return in_blocks(lambda block: (_loadings(*self.stored, self.sums(block)),), causes)[0]
+
+
+def _parts(hidden: Array) -> tuple[Factor, Array]:
+    """The hidden states as the mechanism takes them."""
+    return Factor(hidden[:, 0].T, hidden[:, 1].T), hidden[:, 2:].T
 
 
 @jax.jit
-def abduce(frame: Frame, weights: Weights, causes: Array, scores: Array) -> tuple[Array, Array, Array]:
-    """The factor [row, 1, scenario]; its point, offset and the noise [row, 2 + outcome, scenario]; log evidence."""
-    at, shares = _at(frame, weights, causes), jnp.asarray(lattice(SCENARIOS, 1 + scores.shape[1]), jnp.float32)
+def _abduce(frame: Frame, weights: Weights, summed: Array, scores: Array) -> tuple[Array, Array, Array]:
+    at = _mechanism.rows(frame, weights, summed)
+    shares = jnp.asarray(lattice(SCENARIOS, 1 + scores.shape[1]), jnp.float32)
     joint, offsets = _mechanism.posterior(frame, weights, at, scores.T)
     chances = jax.nn.softmax(joint, 0)
     below = jnp.cumsum(chances, 0)
@@ -41,39 +74,12 @@ def abduce(frame: Frame, weights: Weights, causes: Array, scores: Array) -> tupl
 
 
 @jax.jit
-def outcomes(frame: Frame, weights: Weights, causes: Array, hidden: Array) -> tuple[Array]:
-    """[row, outcome, scenario]."""
-    return (_mechanism.outcomes(frame, weights, _at(frame, weights, causes), *_parts(hidden)).T,)
+def _outcomes(frame: Frame, weights: Weights, summed: Array, hidden: Array, added: Array) -> Array:
+    return _mechanism.outcomes(frame, weights, _mechanism.rows(frame, weights, summed), *_parts(hidden), added.T).T
 
 
 @jax.jit
-def wobble(frame: Frame, weights: Weights, directions: Directions, causes: Array, hidden: Array) -> tuple[Array]:
-    """[row, outcome, scenario]."""
-    return (_doubt.wobble(frame, weights, directions, causes.T, *_parts(hidden)).T,)
-
-
-@jax.jit
-def doubted_outcomes(
-    frame: Frame, weights: Weights, directions: Directions, causes: Array, hidden: Array, before: Array
-) -> tuple[Array]:
-    """Each draw of the weights starts from the person's own scores, so its wobble counts from that `before`.
-
-    The first entry of `before` is how many times the draw counts.
-    """
-    added = before[:, :1].T * (_doubt.wobble(frame, weights, directions, causes.T, *_parts(hidden)) - before[:, 1:].T)
-    return (_mechanism.outcomes(frame, weights, _at(frame, weights, causes), *_parts(hidden), added).T,)
-
-
-@jax.jit
-def loadings(frame: Frame, weights: Weights, causes: Array) -> tuple[Array]:
-    """The correlation of each latent score with the factor, given the causes: [row, outcome]. 0 if both are tiny."""
-    at = _at(frame, weights, causes)
-    return ((at.coefficients[1] / jnp.sqrt((at.coefficients[1:] ** 2).sum(0) + at.spread**2 + 0.02**2)).T,)
-
-
-def _parts(hidden: Array) -> tuple[Factor, Array]:
-    return Factor(hidden[:, 0].T, hidden[:, 1].T), hidden[:, 2:].T
-
-
-def _at(frame: Frame, weights: Weights, causes: Array) -> _mechanism.Rows:
-    return _mechanism.rows(frame, weights, _mechanism.sums(frame, weights, causes.T))
+def _loadings(frame: Frame, weights: Weights, summed: Array) -> Array:
+    """0 if both the loading and the noise are tiny."""
+    at = _mechanism.rows(frame, weights, summed)
+    return (at.coefficients[1] / jnp.sqrt((at.coefficients[1:] ** 2).sum(0) + at.spread**2 + 0.02**2)).T

@@ -4,8 +4,9 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from iconet._arrays import Floats, Ints
+from iconet._arrays import Bools, Floats, Ints
 from iconet._scale import Scale
 
 RAMPS = 10  # Ramps per curve at most. A cause with up to 11 levels gets a free step between each two.
@@ -40,18 +41,31 @@ class Basis(NamedTuple):
     warps: Floats  # [column, 1 + ramp]: bends a column as its own effect bends, so that effects can multiply
     mixing: Floats  # [raw function, feature]: gives each feature mean 0, and frees each curve of its straight line
 
-    def raw(self, causes: Any) -> Any:
-        """[raw function, row] from [cause, row], in NumPy or JAX. Callers mix the weights, and not every row."""
-        xp = causes.__array_namespace__()
-        columns = (_columns(causes, self.cause, self.level) - self.centre[:, None]) / self.spread[:, None]
-        near = columns.clip(-REACH, REACH)
-        start, end = self.ramp_ends[..., None]
+    def raw(self, causes: Floats) -> Floats:
+        """[raw function, row] from [cause, row], in its precision. Callers mix the weights, and not every row."""
+        centre, spread, (start, end), warps = (
+            part.astype(causes.dtype) for part in (self.centre, self.spread, self.ramp_ends[..., None], self.warps)
+        )
+        columns = (_columns(causes, self.cause, self.level) - centre[:, None]) / spread[:, None]
+        near, smooth = columns.clip(-REACH, REACH), (self.ramp_column[:, None] == self.powered).any(1)
         along = (columns[self.ramp_column] - start) / (end - start)
-        smooth = (self.ramp_column[:, None] == self.powered).any(1, keepdims=True)
-        ramps = xp.where(smooth, 0.5 + xp.tanh(SMOOTHNESS * (along - 0.5)) / 2, along.clip(0, 1))
-        warped = near + self.warps[:, :1] + self.warps[:, 1:] @ ramps
-        powered, products = near[self.powered], [each[self.pairs[0]] * each[self.pairs[1]] for each in (near, warped)]
-        return xp.concatenate([xp.ones_like(columns[:1]), columns, powered**2, powered**3, ramps, *products])
+        ramps = along.clip(0, 1)
+        ramps[smooth] = 0.5 + np.tanh(SMOOTHNESS * (along[smooth] - 0.5)) / 2
+        warped = near + warps[:, :1]
+        if self.pairs.size:
+            own = warps[self.ramp_column, 1 + np.arange(len(ramps))], np.arange(len(ramps))
+            warped += (
+                csr_array((*own, np.searchsorted(self.ramp_column, range(len(near) + 1))), warps[:, 1:].shape) @ ramps
+            )
+        products = [each[self.pairs[0]] * each[self.pairs[1]] for each in (near, warped)]
+        squares = near[self.powered] ** 2
+        return np.vstack([np.ones_like(near[:1]), columns, squares, squares * near[self.powered], ramps, *products])
+
+    def narrowed(self, used: Bools) -> tuple["Basis", Ints]:
+        """Without the pairs that no `used` raw function needs. Also returns the raw functions that stay."""
+        *main, products, warped = self.positions()
+        needed = used[products] | used[warped]
+        return self._replace(pairs=self.pairs[:, needed]), np.hstack([0, *main, products[needed], warped[needed]])
 
     def positions(self) -> list[Ints]:
         """Where the columns, squares, cubes, ramps, products and warped products lie among the raw functions."""
@@ -102,9 +116,10 @@ def _levels(cause: Floats) -> Floats:
     return values[np.argsort(counts, kind="stable")][: 1 if len(values) == 2 else None]
 
 
-def _columns(causes: Any, cause: Ints, level: Floats) -> Any:
-    xp, values = causes.__array_namespace__(), causes[cause]
-    return xp.where(xp.isnan(level[:, None]), values, xp.abs(values - level[:, None]) < 1e-4)
+def _columns(causes: Floats, cause: Ints, level: Floats) -> Floats:
+    columns, nominal = causes[cause], ~np.isnan(level)
+    columns[nominal] = np.abs(columns[nominal] - level[nominal, None]) < 1e-4
+    return columns
 
 
 def _knots(column: Floats) -> Floats:

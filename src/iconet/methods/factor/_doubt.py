@@ -1,15 +1,16 @@
 """What the sample leaves unknown about the weights, as one draw from their posterior for each scenario."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from scipy.sparse import csr_array
 
 from iconet._arrays import Floats, Ints
+from iconet.methods._blocks import BLOCK, in_blocks, single
 from iconet.methods.factor import _mechanism
-from iconet.methods.factor._mechanism import Factor, Frame, Weights
+from iconet.methods.factor._answers import Answerer
+from iconet.methods.factor._mechanism import Frame, Weights
 
 
 class Doubt(NamedTuple):
@@ -21,35 +22,44 @@ class Doubt(NamedTuple):
         normal = rng.normal(size=(scenarios, len(root)))
         return cls(positions, ((normal - normal.mean(0)) / normal.std(0)) @ root)
 
-    def directions(self, frame: Frame, weights: Weights) -> "Directions":
-        flat = np.zeros((len(self.draws), len(weights.flat())))
-        flat[:, self.positions] = self.draws
-        each = [weights.holding(draw) for draw in flat]
-        mixed = np.array([np.vstack([*draw.terms, draw.directions]) for draw in each]) @ frame.basis.mixing.T
-        return Directions(mixed, np.array([draw.bends for draw in each]))
 
-
-class Directions(NamedTuple):
-    """The draws as the mechanism takes them."""
-
-    sums: Any  # [scenario, sum, raw function]
-    bends: Any  # [scenario, ...]
-
-
-def wobble(
-    frame: Frame, weights: Weights, directions: Directions, causes: Array, factor: Factor, noise: Array
-) -> Array:
-    """How far each scenario's draw moves its latent scores, [scenario, outcome, row].
+class Wobble:
+    """How far each scenario's draw moves its latent scores.
 
     To first order, as the posterior itself is: the draws of a ridge's weights would otherwise not cancel.
     """
 
-    def rows(summed: Array, bends: Array) -> _mechanism.Rows:
-        return _mechanism.rows(frame, weights._replace(bends=bends), summed)
+    def __init__(self, doubt: Doubt, frame: Frame, weights: Weights, answerer: Answerer) -> None:
+        sums, features = weights.of_sums.shape
+        at, (bends, outcomes, heads, _) = weights.holding(np.arange(len(weights.flat()))), weights.bends.shape
+        # A weight's slope is its feature times that of its source, which is a sum or a bend.
+        source, feature = np.divmod(np.arange(len(weights.flat())), features)
+        source[at.bends], feature[at.bends] = sums + np.arange(bends)[:, None, None, None], 0
+        used, feature[doubt.positions] = np.unique(feature[doubt.positions], return_inverse=True)
+        self._basis, kept = frame.basis.narrowed(np.abs(frame.basis.mixing[:, used]).sum(1) > 0)
+        self._answerer, self._mixing = answerer, csr_array(single(frame.basis.mixing[np.ix_(kept, used)].T))
+        # Most heads hang on few weights, and any sums will show which.
+        probe = _slopes(*answerer.stored, np.random.default_rng(0).standard_normal((sums, BLOCK), np.float32))
+        reaches, self._heads = np.any(np.asarray(probe), -1), []
+        for h, k in np.ndindex(heads, outcomes):
+            able = np.r_[np.flatnonzero(np.repeat(reaches[h, k, :sums], features)), at.bends[:, k, h, 0]]
+            if (own := np.isin(doubt.positions, able)).any():
+                positions = doubt.positions[own]
+                self._heads.append((h, k, source[positions], feature[positions], doubt.draws[:, own].T))
 
-    linear = jax.linearize(rows, _mechanism.sums(frame, weights, causes), weights.bends)[1]
-    moved = jax.vmap(linear)(
-        jnp.matmul(directions.sums, frame.basis.raw(causes), precision="highest"), directions.bends
-    )
-    centre = jax.vmap(lambda at, value: at.centre(value[None])[0][0])(moved, factor.point + factor.offset)
-    return centre + moved.spread * noise
+    def __call__(self, causes: Floats, hidden: Floats) -> Floats:
+        """[row, outcome, scenario]."""
+        return in_blocks(self._of_block, causes, hidden)[0]
+
+    def _of_block(self, causes: Floats, hidden: Floats) -> tuple[Floats]:
+        slopes = np.asarray(_slopes(*self._answerer.stored, self._answerer.sums(causes)))
+        features, moved = self._mixing @ self._basis.raw(causes.T), np.zeros_like(hidden[:, 2:], order="C")
+        powers = _mechanism.hermite(hidden[:, 0] + hidden[:, 1], len(slopes) - 1)
+        for h, k, sources, own, draws in self._heads:
+            multiplies = powers[h] if h < len(powers) else hidden[:, 2 + k]
+            # In double precision, whose rounding hides that the last digits depend on a row's place.
+            moved[:, k] += multiplies * ((slopes[h, k, sources] * features[own]).T @ draws).astype(np.float32)
+        return (moved,)
+
+
+_slopes = jax.jit(_mechanism.slopes)

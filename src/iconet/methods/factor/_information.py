@@ -1,16 +1,16 @@
 """A quadratic approximation to the log likelihood, from its gradient and Fisher's information."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from scipy.linalg import lapack
 
 from iconet._arrays import Floats, Ints
-from iconet.methods.factor._likelihood import BLOCK, Blocks, simulated_scores
-from iconet.methods.factor._mechanism import Frame, Weights
+from iconet._work import on_all_cores
+from iconet.methods._blocks import BLOCK
+from iconet.methods.factor._likelihood import Block, Likelihood
+from iconet.methods.factor._mechanism import Weights
 from iconet.methods.factor._terms import Terms
 
 LEAST_BLOCKS = 8  # A small sample's outcomes are simulated several times over, to 4,096 rows.
@@ -29,38 +29,43 @@ class Quadratic(NamedTuple):
 
 
 def approximate(
-    frame: Frame, weights: Weights, blocks: Blocks, gradient: Floats, terms: Terms, listed: Ints, extra: int, seed: int
+    likelihood: Likelihood,
+    weights: Weights,
+    blocks: Sequence[Block],
+    gradient: Floats,
+    terms: Terms,
+    listed: Ints,
+    extra: int,
+    seed: int,
 ) -> Quadratic:
     """Shortlists the weights `listed`, and the `extra` others whose groups have the steepest gradients."""
-    repeats, stored = -(-LEAST_BLOCKS // len(blocks.weight)), jax.device_put(weights)
-    mixing, passes = np.asarray(frame.basis.mixing).T, range(repeats * len(blocks.weight))
+    repeats, kept = -(-LEAST_BLOCKS // len(blocks)), dict[int, tuple[Floats, Floats]]()
 
     def scores(at: int) -> tuple[Floats, Floats]:
         normal = np.random.default_rng([seed, at]).standard_normal((len(weights.terms) + 1, BLOCK), np.float32)
-        block = Blocks(*(part[at // repeats] for part in blocks))
-        raw, slopes = jax.device_get(simulated_scores(frame, stored, block, normal))
-        return mixing @ raw, slopes
+        found = kept.get(at) or likelihood.simulated(blocks[at // repeats], normal)
+        return kept.setdefault(at, found) if at < KEPT_BLOCKS else found
 
-    kept = [scores(at) for at in passes[:KEPT_BLOCKS]]
+    def summed(product: Callable[[Floats, Floats], Floats]) -> Floats:
+        parts = on_all_cores(lambda at: product(*scores(at)), range(repeats * len(blocks)))
+        return sum(parts, np.zeros(())) / repeats
 
-    def every_block() -> Iterator[tuple[Floats, Floats]]:
-        return chain(kept, map(scores, passes[KEPT_BLOCKS:]))
+    def outer(features: Floats, slopes: Floats) -> Floats:
+        each = features[feature[shortlist]] * slopes[head[shortlist]]
+        return each @ each.T
 
     # A weight's score is its feature times its head's. One that is no term has the constant feature.
-    heads = (weights.terms.size + weights.directions.size) // len(mixing)
-    others = len(gradient) - heads * len(mixing)
-    feature = np.r_[np.tile(np.arange(len(mixing)), heads), np.zeros(others, int)]
-    head = np.r_[np.repeat(np.arange(heads), len(mixing)), heads + np.arange(others)]
-    squares = np.zeros((heads + others, len(mixing)))
-    for features, slopes in every_block() if extra else []:
-        squares += slopes**2 @ features.T**2 / repeats
-    diagonal = squares[head, feature]
-
+    heads, width = weights.of_sums.shape
+    others = len(gradient) - heads * width
+    feature = np.r_[np.tile(np.arange(width), heads), np.zeros(others, int)]
+    head = np.r_[np.repeat(np.arange(heads), width), heads + np.arange(others)]
+    diagonal: Floats = np.zeros(len(gradient))
+    if extra:
+        diagonal = summed(
+            lambda features, slopes: np.r_[(slopes[:heads] ** 2 @ features.T**2).ravel(), (slopes[heads:] ** 2).sum(1)]
+        )
     shortlist = np.r_[listed, _promising(terms, gradient, diagonal, listed, extra)]
-    information = np.zeros((len(shortlist), len(shortlist)))
-    for features, slopes in every_block():
-        each = (features[feature[shortlist]] * slopes[head[shortlist]]).astype(float)
-        information += each @ each.T / repeats
+    information = summed(outer)
     diagonal[shortlist] = np.diag(information)
     return Quadratic(weights.flat(), gradient, diagonal, shortlist, information)
 

@@ -1,6 +1,9 @@
 """The causal model:  z_k = Σ_b c_kb(x) B_b(φ) + σ_k(x) ε_k,  and y_k is z_k, or z_k cut into levels.
 
 Cut outcomes come first and exact ones after. Rows lie along the last axis, where XLA vectorises best.
+
+The causes enter only through a few weighted sums of their features, which NumPy works out. What JAX compiles starts
+from those sums, so it serves every study that has as many outcomes of each kind.
 """
 
 from itertools import accumulate
@@ -8,6 +11,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from iconet._arrays import Floats
@@ -32,6 +36,11 @@ class Frame(NamedTuple):
     floor: Floats  # [outcome]: the least own noise
 
     @property
+    def compiled(self) -> "Frame":
+        """What compiled code takes of it."""
+        return jax.device_put(self._replace(basis=None))  # type: ignore[arg-type]
+
+    @property
     def width(self) -> float:
         """The standard deviation of the factor's offset from a grid point."""
         return (self.grid[1] - self.grid[0]) / 2
@@ -49,8 +58,18 @@ class Weights(NamedTuple):
     link: Any  # [cut outcome, mode, 1]
     shape: Any  # [skew or tail, exact outcome, 1]
 
-    def flat(self) -> Any:
-        return self.terms.__array_namespace__().concatenate([part.ravel() for part in self])
+    @property
+    def compiled(self) -> "Weights":
+        """What compiled code takes of them."""
+        return jax.device_put(self._replace(terms=None, directions=None))
+
+    @property
+    def of_sums(self) -> Floats:
+        """[each outcome's head, each common head, each ridge; feature]."""
+        return np.vstack([*self.terms, self.directions])
+
+    def flat(self) -> Floats:
+        return np.concatenate([part.ravel() for part in self])
 
     def holding(self, flat: Any) -> "Weights":
         """Weights of these shapes with other values: the inverse of `flat`."""
@@ -77,25 +96,37 @@ class Rows(NamedTuple):
 
     def centre(self, factor: Array) -> tuple[Array, Array]:
         """Latent scores without own noise, and their slope in the factor: [n, outcome, row] from [n, row or 1]."""
-        powers = _hermite(factor[:, None], len(self.coefficients))
+        powers = hermite(factor[:, None], len(self.coefficients))
         centre = sum(c * power for c, power in zip(self.coefficients, powers, strict=True))
         slope = sum(c * powers[b] * (b + 1) ** 0.5 for b, c in enumerate(self.coefficients[1:]))
         return jnp.asarray(centre), jnp.asarray(slope)
 
 
-def sums(frame: Frame, weights: Weights, causes: Array) -> Array:
-    """The weighted sums of features, [each outcome's head, each common head, each ridge; row], from [cause, row]."""
-    # GPUs round matrix products coarsely unless told.
-    with jax.default_matmul_precision("highest"):
-        return jnp.vstack([*weights.terms, weights.directions]) @ frame.basis.mixing.T @ frame.basis.raw(causes)
-
-
 def rows(frame: Frame, weights: Weights, summed: Array) -> Rows:
-    heads = summed[:-RIDGES].reshape(*weights.terms.shape[:2], -1)
-    heads = heads[:-1] + frame.common[:, None, None] * heads[-1]
-    ridges = jnp.broadcast_to(jnp.tanh(summed[-RIDGES:, None]), (RIDGES, *heads[:, 0].shape))
-    heads += (weights.bends * jnp.concatenate([_bends(heads[:, 0] / frame.reach[:, None]), ridges])[:, :, None]).sum(0)
+    """From the weighted sums of features, [sum, row]."""
+    heads, shapes = _heads(frame, weights, summed)
+    heads += (weights.bends * shapes[:, :, None]).sum(0)
     return Rows(heads[:, :-1].swapaxes(0, 1), jnp.exp(heads[:, -1].clip(-12, 4)) + frame.floor[:, None])
+
+
+def slopes(frame: Frame, weights: Weights, summed: Array) -> Array:
+    """Of each coefficient and of the spread, in each sum and then in their own bends: [head, outcome, source, row].
+
+    This is the chain rule through `rows`. JAX's own takes ten times as long, since it cannot see how much of it is 0.
+    """
+    (heads, shapes), same = _heads(frame, weights, summed), jnp.eye(weights.bends.shape[2])
+    mean, bends = heads[:, 0] / frame.reach[:, None], weights.bends.transpose(2, 1, 0, 3)
+    turns = jax.jvp(_bends, (mean,), (jnp.ones_like(mean) / frame.reach[:, None],))[1]
+    through_mean = sum(bends[:, :, b, None] * turn[:, None] for b, turn in enumerate(turns))
+    of_heads = same[:, None, :, None] + same[0, :, None] * through_mean
+    owners = jnp.c_[jnp.eye(len(mean)), frame.common]
+    parts = [
+        (owners[:, :, None, None] * of_heads[:, :, None]).reshape(len(same), len(mean), -1, summed.shape[1]),
+        bends[:, :, BENDS:] * (1 - shapes[BENDS:, 0] ** 2),
+        jnp.broadcast_to(shapes.swapaxes(0, 1), (len(same), len(mean), len(shapes), summed.shape[1])),
+    ]
+    above_floor = rows(frame, weights, summed).spread - frame.floor[:, None]
+    return jnp.concatenate(parts, 2) * jnp.where(same[-1, :, None, None], above_floor, 1)[:, :, None]
 
 
 def posterior(frame: Frame, weights: Weights, at: Rows, scores: Array) -> tuple[Array, Array]:
@@ -149,6 +180,14 @@ def draw(frame: Frame, weights: Weights, at: Rows, normal: Array) -> Array:
     return outcomes(frame, weights, at, Factor(point, offset), normal[None, 2:])[0]
 
 
+def _heads(frame: Frame, weights: Weights, summed: Array) -> tuple[Array, Array]:
+    """Before any bend, [outcome, head, row]; and what each bend and ridge multiplies, [bend, outcome, row]."""
+    heads = summed[:-RIDGES].reshape(-1, weights.bends.shape[2], summed.shape[1])
+    heads = heads[:-1] + frame.common[:, None, None] * heads[-1]
+    ridges = jnp.broadcast_to(jnp.tanh(summed[-RIDGES:, None]), (RIDGES, *heads[:, 0].shape))
+    return heads, jnp.concatenate([_bends(heads[:, 0] / frame.reach[:, None]), ridges])
+
+
 def _noise_bounds(frame: Frame, weights: Weights, at: Rows, scores: Array, centre: Array) -> tuple[Array, Array]:
     cut = len(weights.link)
     low, high = frame.link.bounds(frame.link.slopes(weights.link), scores[:cut])
@@ -164,9 +203,9 @@ def _bends(mean: Array) -> Array:
     return jnp.stack([mean, (jnp.sqrt(1 + mean**2) - 1.35) / 0.41, (jnp.tanh(mean) - 0.606 * mean) / 0.165])
 
 
-def _hermite(factor: Array, terms: int) -> list[Array]:
-    """Polynomials that are orthonormal under the factor's prior."""
-    powers = [jnp.ones_like(factor), factor]
+def hermite(factor: Any, terms: int) -> list[Any]:
+    """Polynomials that are orthonormal under the factor's prior, in NumPy or JAX."""
+    powers = [1, factor]
     for b in range(1, terms - 1):
         powers.append((factor * powers[b] - b**0.5 * powers[b - 1]) / (b + 1) ** 0.5)
     return powers

@@ -1,25 +1,24 @@
 """The default method behind the contract: from the study's units to the mechanism's, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, ClassVar, Self
+from functools import cached_property
+from typing import ClassVar, Self
 
-import jax
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from iconet._arrays import Bools, Floats, Ints
 from iconet._recipe import Recipe
-from iconet.methods._blocks import in_blocks
+from iconet._work import Progress, one_blas_thread
 from iconet.methods._cause_model import CauseModel
-from iconet.methods._contract import Progress, Sample, Scenarios
+from iconet.methods._contract import Everyone, Sample, Scenarios
 from iconet.methods._named import from_named, to_named
 from iconet.methods._remainder import Remainder
-from iconet.methods.factor import _answers, _basis, _link
-from iconet.methods.factor._doubt import Directions, Doubt
-from iconet.methods.factor._ladder import SEARCH_PEOPLE, climb
-from iconet.methods.factor._likelihood import FILLS, as_blocks
+from iconet.methods.factor import _basis, _link
+from iconet.methods.factor._answers import SCENARIOS, Answerer
+from iconet.methods.factor._doubt import Doubt, Wobble
+from iconet.methods.factor._ladder import SEARCH_PEOPLE, Stream, climb
+from iconet.methods.factor._likelihood import FILLS, Block, as_blocks
 from iconet.methods.factor._mechanism import Frame, Weights
 from iconet.methods.factor._residuals import remainder_of
 from iconet.methods.factor._start import SHARED, start
@@ -49,8 +48,7 @@ class FactorMethod:
 
     @classmethod
     def fit(cls, sample: Sample, cause_model: CauseModel, recipe: Recipe, seed: int, progress: Progress) -> Self:
-        # The matrices between the compiled passes are small, and BLAS's idle threads would take XLA's cores.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             return cls._fit(sample, cause_model, np.random.default_rng(seed), progress, seek_factor=True)
 
     @classmethod
@@ -77,26 +75,22 @@ class FactorMethod:
         frame = Frame(basis, link, np.linspace(-GRID_END, GRID_END, points), first.common, first.reach, floor)
 
         terms = catalogue(frame, features, first.weights, acts_on, first.has_factor)
-        gaps = np.isnan(causes).any(1)
-        filled, rest = cause_model.fill(causes[gaps], FILLS), np.c_[scores, design.counts]
-        rows = np.c_[causes - units.origin, rest][~gaps]
-        fills = np.c_[filled.reshape(-1, len(units.origin)) - units.origin, np.repeat(rest[gaps], FILLS, 0)]
-        blocks = as_blocks(rows, fills, len(units.origin), rng)
-        frame, weights, rungs, (doubted, root) = climb(frame, first.weights, terms, blocks, rng, progress)
-
+        blocks = as_blocks(causes, scores, design.counts, cause_model, units.origin, rng)
+        stream = sample.everyone and _streamed(sample.everyone, cause_model, units)
+        frame, weights, rungs, (doubted, root) = climb(frame, first.weights, terms, blocks, stream, rng, progress)
+        answerer = Answerer(frame, weights)
         direction, loadings = 0.0, np.zeros(len(order))
         if first.has_factor:
-            (each,) = in_blocks(partial(_answers.loadings, frame, weights), complete[-1024:])
+            each = answerer.loadings(complete[-1024:])
             loadings = np.sqrt((each**2).mean(0))[np.argsort(order)]
             if np.sort(loadings)[-2:].prod() < SHARED / 2:
                 # What the start took for a factor was its own misfit.
                 return cls._fit(sample, cause_model, rng, progress, seek_factor=False)
             direction = 1.0 if each[:, np.argmin(order)].mean() >= 0 else -1.0
 
-        remainder = remainder_of(
-            frame, weights, units, replace(sample, causes=causes, outcomes=outcomes, design=design), filled
-        )
-        doubt = Doubt.drawn(doubted, root * np.sqrt(remainder.inflation.clip(1)), _answers.SCENARIOS, rng)
+        fitted = replace(sample, causes=causes, outcomes=outcomes, design=design)
+        remainder = remainder_of(answerer, units, fitted, cause_model)
+        doubt = Doubt.drawn(doubted, root * np.sqrt(remainder.inflation.clip(1)), SCENARIOS, rng)
         positions = np.array([list(Rung).index(rung) for rung in rungs])
         return cls(frame, weights, units, positions, np.array(direction), loadings, doubt, remainder)
 
@@ -109,15 +103,21 @@ class FactorMethod:
         return int(bool(self.direction))
 
     def typical(self, causes: Floats) -> Scenarios:
-        return Scenarios(*(np.broadcast_to(part, (len(causes), *part.shape[1:])) for part in self._anyone))
+        """With no outcome known, the scenarios are the same whatever the causes."""
+        hidden = self._answerer.anyone
+        anyone = hidden[:, :1] * float(self.direction), hidden, np.zeros(1)
+        return Scenarios(*(np.broadcast_to(part, (len(causes), *part.shape[1:])) for part in anyone))
 
     def abduce(self, causes: Floats, outcomes: Floats) -> Scenarios:
-        factor, hidden, log_evidence = self._run(_answers.abduce, causes, self.units.scores(outcomes))
+        factor, hidden, log_evidence = self._answerer.abduce(causes - self.units.origin, self.units.scores(outcomes))
         return Scenarios(factor * float(self.direction), hidden, log_evidence)
 
     def doubted(self, scenarios: Scenarios, causes: Floats, doubt: float) -> Scenarios:
-        """The scenarios of rows with these causes, each with a draw of the weights, `doubt` times as far out."""
-        (before,) = self._run(_answers.wobble, causes, scenarios.hidden, doubted=True)
+        """The scenarios of rows with these causes, each with a draw of the weights, `doubt` times as far out.
+
+        Each draw starts from the person's own scores, so its wobble counts from the one at these causes.
+        """
+        before = self._wobble(causes - self.units.origin, scenarios.hidden)
         return scenarios._replace(hidden=np.hstack([scenarios.hidden, np.full_like(before[:, :1], doubt), before]))
 
     def nudged(self, scenarios: Scenarios, distance: Floats) -> Scenarios:
@@ -127,10 +127,10 @@ class FactorMethod:
         return scenarios._replace(hidden=hidden)
 
     def outcomes(self, scenarios: Scenarios, causes: Floats) -> Floats:
-        hidden, before = np.split(scenarios.hidden, [2 + len(self.loadings)], 1)
-        if before.shape[1]:
-            return self.units.outcomes(self._run(_answers.doubted_outcomes, causes, hidden, before, doubted=True)[0])
-        return self.units.outcomes(self._run(_answers.outcomes, causes, hidden)[0])
+        hidden, doubt, before = np.split(scenarios.hidden, [2 + len(self.loadings), 3 + len(self.loadings)], 1)
+        causes = causes - self.units.origin
+        added = [doubt * (self._wobble(causes, hidden) - before)] if doubt.size else []
+        return self.units.outcomes(self._answerer.outcomes(causes, hidden, *added))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return to_named(self)
@@ -140,22 +140,23 @@ class FactorMethod:
         return from_named(cls, arrays)
 
     @cached_property
-    def _on_device(self) -> tuple[Frame, Weights]:
-        return jax.device_put((self.frame, self.weights))
+    def _answerer(self) -> Answerer:
+        return Answerer(self.frame, self.weights)
 
     @cached_property
-    def _directions(self) -> Directions:
-        return jax.device_put(self.doubt.directions(self.frame, self.weights))
+    def _wobble(self) -> Wobble:
+        return Wobble(self.doubt, self.frame, self.weights, self._answerer)
 
-    @cached_property
-    def _anyone(self) -> Scenarios:
-        """With no outcome known, the scenarios are the same whatever the causes."""
-        hidden = _answers.anyone(self.frame, self.weights)[None]
-        return Scenarios(hidden[:, :1] * float(self.direction), hidden, np.zeros(1))
 
-    def _run(self, function: Any, causes: Floats, *tables: Floats, doubted: bool = False) -> list[Floats]:
-        fixed = (*self._on_device, self._directions) if doubted else self._on_device
-        return in_blocks(partial(function, *fixed), causes - self.units.origin, *tables)
+def _streamed(everyone: Everyone, cause_model: CauseModel, units: Units) -> Stream:
+    counts = everyone.design.counts
+
+    def blocks() -> Iterator[Block]:
+        for rows, causes, outcomes in everyone.placed():
+            rng = np.random.default_rng(0)  # Every pass must see the same blocks.
+            yield from as_blocks(causes, units.scores(outcomes), counts[rows], cause_model, units.origin, rng)
+
+    return Stream(counts.sum(), blocks)
 
 
 def _first_holders(causes: Floats, sample: Sample) -> Bools:

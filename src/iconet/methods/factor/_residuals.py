@@ -1,38 +1,55 @@
 """The fitted people's residuals, regressed for what the penalty left of each average effect."""
 
-from functools import partial
+from collections.abc import Callable, Iterator
+from typing import Any
 
-import jax
 import numpy as np
 
-from iconet._arrays import Floats
-from iconet.methods._blocks import in_blocks
-from iconet.methods._contract import Sample
-from iconet.methods._remainder import Hats, Remainder
-from iconet.methods.factor import _answers
-from iconet.methods.factor._mechanism import Frame, Weights
+from iconet._arrays import Floats, Ints
+from iconet._work import on_all_cores
+from iconet.methods._cause_model import CauseModel
+from iconet.methods._contract import Everyone, Sample
+from iconet.methods._hats import Hats
+from iconet.methods._remainder import Remainder, Residuals
+from iconet.methods.factor._answers import Answerer
+from iconet.methods.factor._likelihood import FILLS
 from iconet.methods.factor._units import Units
 
-_CHUNK = 1024  # People at once.
+_CHUNK = 4096  # People at once.
+_KEPT_CELLS = 20_000_000  # People times hats, up to which they stay in memory between the regression's two passes.
 
 
-def remainder_of(frame: Frame, weights: Weights, units: Units, sample: Sample, filled: Floats) -> Remainder:
-    """`filled` are the ways to complete the causes of the people with gaps, [person, fill, cause]."""
-    hats, gaps = Hats.design(sample.causes, sample.cause_scales), np.isnan(sample.causes).any(1)
-    held, moments = np.empty((len(sample.causes), len(hats.cause))), np.empty((2, *sample.outcomes.shape))
-    for those, ways in ((~gaps, sample.causes[~gaps, None]), (gaps, filled)):
-        held[those], moments[:, those] = hats.held(ways), _moments(jax.device_put((frame, weights)), units, ways)
-    return Remainder.fit(hats, held, sample.outcomes, moments, sample.acts_on, sample.design)
+def remainder_of(answerer: Answerer, units: Units, sample: Sample, cause_model: CauseModel) -> Remainder:
+    hats = Hats.design(sample.causes, sample.cause_scales)
+    everyone = sample.everyone or Everyone(sample.design, lambda: iter([(sample.causes, sample.outcomes)]))
+
+    def chunks() -> Iterator[tuple[Ints, Floats, Floats]]:
+        for rows, causes, outcomes in everyone.placed():
+            people = np.arange(rows.start, rows.stop)
+            for at in (slice(start, start + _CHUNK) for start in range(0, len(people), _CHUNK)):
+                yield people[at], causes[at], outcomes[at]
+
+    def residuals(chunk: tuple[Ints, Floats, Floats]) -> Residuals:
+        people, causes, outcomes = chunk
+        held, moments = np.empty((len(causes), len(hats.cause))), np.empty((2, *outcomes.shape))
+        gaps = np.isnan(causes).any(1)
+        for those, ways in ((~gaps, causes[~gaps, None]), (gaps, cause_model.fill(causes[gaps], FILLS))):
+            if those.any():
+                held[those], moments[:, those] = hats.held(ways), _moments(answerer, units, ways)
+        return Residuals(people, held, outcomes, *moments)
+
+    small = len(everyone.design.weights) * len(hats.cause) <= _KEPT_CELLS
+    kept = list(on_all_cores(residuals, chunks())) if small else []
+
+    def each(work: Callable[[Residuals], Any]) -> Iterator[Any]:
+        return on_all_cores(work, kept) if small else on_all_cores(lambda chunk: work(residuals(chunk)), chunks())
+
+    return Remainder.fit(hats, each, sample.acts_on, everyone.design)
 
 
-def _moments(mechanism: tuple[Frame, Weights], units: Units, ways: Floats) -> Floats:
+def _moments(answerer: Answerer, units: Units, ways: Floats) -> Floats:
     """The mean and variance of the scores, [2, person, outcome], from causes as [person, fill, cause]."""
-    anyone, found = _answers.anyone(*mechanism), [np.zeros((2, 0, len(units.order)))]
-    for some in (ways[at : at + _CHUNK] for at in range(0, len(ways), _CHUNK)):
-        rows = some.reshape(-1, some.shape[-1]) - units.origin
-        (scores,) = in_blocks(
-            partial(_answers.outcomes, *mechanism), rows, np.broadcast_to(anyone, (len(rows), *anyone.shape))
-        )
-        each = units.outcomes(scores).clip(*units.ends[..., None]).reshape(*some.shape[:2], *scores.shape[1:])
-        found.append(np.stack([each.mean((1, 3)), each.var((1, 3))]))
-    return np.hstack(found)
+    rows = ways.reshape(-1, ways.shape[-1]) - units.origin
+    scores = answerer.outcomes(rows, np.broadcast_to(answerer.anyone, (len(rows), *answerer.anyone.shape[1:])))
+    each = units.outcomes(scores).clip(*units.ends[..., None]).reshape(*ways.shape[:2], *scores.shape[1:])
+    return np.stack([each.mean((1, 3)), each.var((1, 3))])

@@ -13,9 +13,10 @@ from scipy.special import logit, ndtri
 from iconet._arrays import Floats
 from iconet._errors import FitError, InputError
 from iconet._recipe import Recipe
+from iconet._work import Progress
 from iconet.methods._blocks import in_blocks
 from iconet.methods._cause_model import CauseModel
-from iconet.methods._contract import Progress, Sample, Scenarios
+from iconet.methods._contract import Sample, Scenarios
 from iconet.methods._named import from_named, to_named
 from iconet.methods.paper import _networks
 from iconet.methods.paper._bases import Bases, train_bases

@@ -34,7 +34,8 @@ def training(
     """
     tables = [table.astype(np.float32) for table in (targets, *inputs)]
     counted = np.r_[counts / counts.mean(), 0].astype(np.float32)
-    size = min(recipe.batch_size, len(targets))
+    # A batch larger than the sample shrinks only to a power of two, so that few sizes are ever compiled.
+    size = min(recipe.batch_size, max(Recipe.batch_size, 1 << (len(targets) - 1).bit_length()))
     batches, steps = _batches(len(targets), size, epochs, rng), epochs * -(-len(targets) // size)
     state = jax.device_put((weights, jax.jit(_ADAM.init)(weights)))
     for done in range(0, steps, RUN):
