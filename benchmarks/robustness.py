@@ -118,7 +118,7 @@ def nhanes_effects(data: Path) -> pl.DataFrame:
     study = replace(iconet.Study.load(NHANES), weight=None, strata=None, clusters=None)
     study = replace(study, outcomes={name: replace(outcome, overlap=()) for name, outcome in study.outcomes.items()})
     survey = iconet.read(data / "nhanes/nhanes_2005_2008.csv")
-    codebook, coded, _ = prepare(survey, study)
+    codebook, coded, *_ = prepare(survey, study)
     table, coded, rows = survey.table.filter(coded.complete), coded.only(coded.complete), []
     x = np.hstack(
         [

@@ -6,7 +6,7 @@ import numpy as np
 
 from iconet._arrays import Bools, Floats, Ints
 
-# Without clusters, more people than this are dealt into this many at random. That gives the same variance, to 2%.
+# More clusters or people than this are dealt into this many at random. That gives the same variance, to 2%.
 MOST_UNITS = 4096
 
 
@@ -19,7 +19,7 @@ class Design(NamedTuple):
     def simple(cls, people: int) -> "Design":
         return cls(np.ones(people), np.zeros(people, int), None)
 
-    def only(self, people: Bools | Ints) -> "Design":
+    def only(self, people: Bools | Ints | slice) -> "Design":
         return Design(
             self.weights[people], self.strata[people], None if self.clusters is None else self.clusters[people]
         )
@@ -30,14 +30,14 @@ class Design(NamedTuple):
         return self.weights * self.weights.sum() / (self.weights @ self.weights)
 
     def units(self) -> "Units":
-        clusters = self.clusters
-        if clusters is None:
-            order = np.lexsort([np.random.default_rng(0).random(len(self.strata)), self.strata])
-            clusters = np.argsort(order) % max(MOST_UNITS // (self.strata.max() + 1), 2)
-        _, first, unit = np.unique(
-            self.strata * (clusters.max() + 1) + clusters, return_index=True, return_inverse=True
-        )
-        return Units(unit, self.strata[first])
+        if self.clusters is None:
+            return _dealt(self.strata)
+        keys = self.strata * (self.clusters.max() + 1) + self.clusters
+        _, first, cluster = np.unique(keys, return_index=True, return_inverse=True)
+        if len(first) <= MOST_UNITS:
+            return Units(cluster, self.strata[first])
+        dealt = _dealt(self.strata[first])
+        return dealt._replace(of=dealt.of[cluster])
 
 
 class Units(NamedTuple):
@@ -58,3 +58,12 @@ class Units(NamedTuple):
         sizes, sums = np.bincount(self.strata)[self.strata, None], np.zeros((self.strata.max() + 1, totals.shape[1]))
         np.add.at(sums, self.strata, totals)
         return (totals - (sizes > 1) * sums[self.strata] / sizes) * np.sqrt(sizes / np.maximum(sizes - 1, 1))
+
+
+def _dealt(strata: Ints) -> Units:
+    """Evenly within each stratum."""
+    each, order = max(MOST_UNITS // (strata.max() + 1), 2), np.random.default_rng(0).permutation(len(strata))
+    keys = strata * each
+    keys[order[np.argsort(strata[order], kind="stable")]] += np.arange(len(strata)) % each
+    used = np.bincount(keys) > 0
+    return Units((used.cumsum() - 1)[keys], np.flatnonzero(used) // each)

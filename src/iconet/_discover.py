@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 from msgspec.structs import replace
 
-from iconet._atomic import replacing
+from iconet._atomic import write_file
 from iconet._errors import InputError, UnusableColumnError, count, listing
 from iconet.discovery import Found, find_graph, with_edges
 from iconet.drafting import find_id, rewritten, why_left_out
 from iconet.presentation import as_dot, describe_graph, progress_bar, save_graph, tell
 from iconet.reading import Data, Survey, as_survey, like
-from iconet.study import Study, StudyLike, as_study, study_text
+from iconet.study import Study, StudyLike, as_study, sample_of, study_text
 
 if TYPE_CHECKING:
     import networkx
@@ -41,8 +41,9 @@ def discover(
     """
     if study is None and not causes:
         survey = as_survey(data)
-        causes, left_out = _answers(survey, as_study(None, (), adjust, outcomes))
-        spec = replace(as_study(None, causes, adjust, outcomes), id=find_id(survey))
+        some = sample_of(survey, survey.columns)
+        causes, left_out = _answers(some, as_study(None, (), adjust, outcomes))
+        spec = replace(as_study(None, causes, adjust, outcomes), id=find_id(some))
     else:
         spec, left_out = as_study(study, causes, adjust, outcomes), []
         survey = as_survey(data, spec.id, spec.columns())
@@ -79,8 +80,7 @@ class Graph:
     def write_study(self, path: str | os.PathLike[str]) -> None:
         """Write that study, with the comments of its file. Edges that are left to the user get a comment too."""
         text = rewritten(self._study_text, *with_edges(self._found))
-        with replacing(path) as file:
-            file.write(text.encode())
+        write_file(path, text)
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Save a picture as .png, .svg or .pdf, or its source for Graphviz as .dot."""
@@ -108,7 +108,7 @@ class Graph:
 def _answers(survey: Survey, named: Study) -> tuple[list[str], list[str]]:
     """The columns that hold answers, besides those `named`; and a sentence on the others."""
     taken = {survey.id, *map(survey.find, named.entries)}
-    reasons = {name: why_left_out(survey, name) for name in survey.table.columns if name not in taken}
+    reasons = {name: why_left_out(survey, name) for name in survey.columns if name not in taken}
     if not (usable := [name for name, reason in reasons.items() if reason is None]):
         raise InputError(f"No column of {survey.source} looks like answers. Name those that you want as `causes`.")
     others = [f"{name} ({reason})" for name, reason in reasons.items() if reason]

@@ -21,6 +21,9 @@ class FitError(RuntimeError):
     """The fit did not arrive at a usable model."""
 
 
+DIVERGED = "The fit diverged. Look for extreme values in the causes and outcomes."
+
+
 def checked_seed(seed: int) -> int:
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"The seed is {seed!r}, but it must be a whole number, 0 or more.")
@@ -43,3 +46,8 @@ def listing(values: Iterable[object], most: int = 12) -> str:
 
 def count(number: int, one: str = "person", many: str = "people") -> str:
     return f"{number:,} {one if number == 1 else many}"
+
+
+def reason(error: BaseException) -> str:
+    """What the system or a library says went wrong, to end a sentence with."""
+    return (getattr(error, "strerror", None) or str(error).partition("\n")[0]).rstrip(".")

@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from iconet import questions
+from iconet._atomic import write_file
 from iconet._errors import InputError
 from iconet._recipe import Recipe
 from iconet.checking import check
 from iconet.fitting import Fitted, fit_survey, load_fitted, save_fitted
-from iconet.presentation import describe_model, heatmaps, progress_bar, save_chart, tell
-from iconet.questions import Case, Change, Goal, Values, checked_level
+from iconet.presentation import PAGE_KINDS, describe_model, heatmaps, kind_of, progress_bar, save_chart, tell
+from iconet.questions import LEVEL, Case, Change, ForEach, Values, checked_level
 from iconet.reading import Data, Survey, as_survey, like
-from iconet.study import Coded, Study, StudyLike, as_study, kept
-
-LEVEL = 0.95
+from iconet.study import Cohort, Study, StudyLike, as_study, kept
 
 
 def fit(
@@ -75,15 +76,11 @@ class Model:
 
     def predict(self, data: Data, *, level: float = LEVEL) -> Any:
         """The mean outcomes of people with each person's causes. Their own outcomes are not needed."""
-        coded = self.fitted.codebook.code(self._survey(data), need_outcomes=False)
-        with progress_bar("Predicting") as progress:
-            return like(data, questions.predict(self.fitted, coded, checked_level(level), progress))
+        return self._whole(data, ForEach.predicted(self.fitted, level))
 
     def factor(self, data: Data, *, level: float = LEVEL) -> Any:
         """Each person's factor, in standard deviations and as a percentile. Higher means a higher first outcome."""
-        coded = self._code(data)
-        with progress_bar("Inferring") as progress:
-            return like(data, questions.factor(self.fitted, coded, checked_level(level), progress))
+        return self._whole(data, ForEach.factor(self.fitted, level))
 
     def what_if(
         self,
@@ -97,9 +94,8 @@ class Model:
         level: float = LEVEL,
     ) -> Any:
         """What each person would have scored after a change, with their factor and their own noise as they are."""
-        change, coded = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate), self._code(data)
-        with progress_bar("Answering") as progress:
-            return like(data, questions.what_if(self.fitted, coded, change, checked_level(level), progress))
+        change = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate)
+        return self._whole(data, ForEach.what_if(self.fitted, change, level))
 
     def twins(
         self,
@@ -113,9 +109,10 @@ class Model:
         level: float = LEVEL,
     ) -> Any:
         """Pairs of people who gave the same answers and would change differently, the most different first."""
-        change, coded = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate), self._code(data)
+        change = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate)
+        cohort = Cohort.each_of(self._survey(data), self.study, self.fitted.codebook)
         with progress_bar("Answering") as progress:
-            return like(data, questions.twins(self.fitted, coded, change, checked_level(level), progress))
+            return like(data, questions.twins(self.fitted, cohort, change, checked_level(level), progress))
 
     def effect(
         self,
@@ -136,16 +133,16 @@ class Model:
         `by` gives it for each value of a column, a cause or an outcome, or for bands of the "factor". A `case` such as
         "phq9>=10" adds its prevalence before and after.
         """
-        codebook, survey = self.fitted.codebook, self._survey(data, by)
+        codebook, level = self.fitted.codebook, checked_level(level)
         change = Change.of(codebook, set, shift, at_most, at_least, propagate)
-        baseline, coded = Change.of(codebook, versus, propagate=propagate), self._sampled(survey)
-        asked = None if by is None else questions.grouping(by, self.fitted, coded, survey)
-        counted = None if case is None else Case.of(case, codebook)
+        baseline, counted = (
+            Change.of(codebook, versus, propagate=propagate),
+            None if case is None else Case.of(case, codebook),
+        )
+        cohort = self._averaged(data, by)
+        asked = None if by is None else questions.grouping(by, self.fitted, cohort)
         with progress_bar("Averaging") as progress:
-            table = questions.effect(
-                self.fitted, coded, change, baseline, asked, counted, checked_level(level), progress
-            )
-        return like(data, table)
+            return like(data, questions.effect(self.fitted, cohort, change, baseline, asked, counted, level, progress))
 
     def population(
         self, data: Data, *, plot: str | os.PathLike[str] | None = None, propagate: bool = True, level: float = LEVEL
@@ -154,9 +151,9 @@ class Model:
 
         `plot` also saves that as a heatmap, in a .png, .svg or .pdf file.
         """
-        coded = self._sampled(self._survey(data))
+        cohort = self._averaged(data)
         with progress_bar("Changing each cause") as progress:
-            table = questions.population(self.fitted, coded, propagate, checked_level(level), progress)
+            table = questions.population(self.fitted, cohort, propagate, checked_level(level), progress)
         if plot is not None:
             save_chart(heatmaps({"": table}), plot)
         return like(data, table)
@@ -167,9 +164,7 @@ class Model:
         A goal reads "phq9<10" or "phq9 drops 5", and commas part several. Only causes that the study gives a `better`
         direction or a `target` range are moved.
         """
-        asked, coded = Goal.of(goal, self.fitted.codebook), self._code(data)
-        with progress_bar("Searching") as progress:
-            return like(data, questions.recourse(self.fitted, coded, asked, max_changes, plans, progress))
+        return self._whole(data, ForEach.recourse(self.fitted, goal, max_changes, plans))
 
     def sensitivity(
         self,
@@ -188,17 +183,17 @@ class Model:
         A tie is their correlation, given the other causes. `tie` also gives the effect if it were that strong. With no
         change, each cause goes up a step in turn.
         """
-        codebook, coded = self.fitted.codebook, self._sampled(self._survey(data))
+        codebook, cohort = self.fitted.codebook, self._averaged(data)
         change, baseline = Change.of(codebook, set, shift, at_most, at_least), Change.of(codebook, versus)
         with progress_bar("Trying ties") as progress:
-            table = questions.sensitivity(self.fitted, coded, change, baseline, tie, checked_level(level), progress)
+            table = questions.sensitivity(self.fitted, cohort, change, baseline, tie, checked_level(level), progress)
         return like(data, table)
 
     def check(self, data: Data) -> Any:
         """Nine checks against the fitting data, each with a verdict. They refit the model on each half of it."""
-        coded = self._sampled(kept(self._survey(data, *self.study.keep), self.study))
+        cohort = self._averaged(kept(self._survey(data), self.study))
         with progress_bar("Checking") as progress:
-            return like(data, check(self.fitted, coded, progress))
+            return like(data, check(self.fitted, cohort, progress))
 
     def report(
         self,
@@ -216,16 +211,17 @@ class Model:
         """
         from iconet import pages
 
-        survey = self._survey(data, *self.study.keep)
+        kind_of(path, PAGE_KINDS)
+        survey = self._survey(data)
         if id is not None:
             person = pages.Person.in_survey(self.fitted, survey, str(id))
-            pages.save_page(pages.sheet(self.fitted, person, goal), path)
+            write_file(path, pages.sheet(self.fitted, person, goal))
             return
         if goal is not None:
             raise InputError("A goal is for one person's sheet. Give their id too.")
-        survey = kept(survey, self.study)
+        cohort = self._averaged(kept(survey, self.study))
         with progress_bar("Reporting") as progress:
-            pages.save_report(self.fitted, survey, self._sampled(survey), path, charts, chart_format, progress)
+            pages.save_report(self.fitted, cohort, path, charts, chart_format, progress)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, which holds no person's row."""
@@ -234,18 +230,18 @@ class Model:
     def __repr__(self) -> str:
         return describe_model(self.fitted)
 
-    def _survey(self, data: Data, *also: str | None) -> Survey:
+    def _survey(self, data: Data, by: str | None = None) -> Survey:
         codebook = self.fitted.codebook
-        survey = as_survey(data, codebook.id, codebook.columns().union(codebook.sampling.columns(), filter(None, also)))
+        columns = codebook.columns().union(codebook.sampling.columns(), self.study.keep, [by] if by else [])
+        survey = as_survey(data, codebook.id, columns)
         if survey is not data:  # Whoever read it themselves has the notes.
             tell(*survey.notes)
         return survey
 
-    def _code(self, data: Data) -> Coded:
-        return self.fitted.codebook.code(self._survey(data))
+    def _whole(self, data: Data, question: ForEach) -> Any:
+        survey = self._survey(data)
+        with progress_bar(question.title) as progress:
+            return like(data, pl.concat(question.parts(survey, progress)))
 
-    def _sampled(self, survey: Survey) -> Coded:
-        """With the survey weights, strata and clusters, which only averages need."""
-        if survey.table.is_empty():
-            raise InputError("There is nobody in the table to average over.")
-        return replace(self.fitted.codebook.code(survey), design=self.fitted.codebook.sampling.read(survey))
+    def _averaged(self, data: Data, by: str | None = None) -> Cohort:
+        return Cohort.averaged(self._survey(data, by), self.study, self.fitted.codebook, by)

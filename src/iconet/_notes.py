@@ -13,6 +13,8 @@ class Notes:
         self._texts, self._which = [""], np.zeros(shape, np.uint32)
 
     def add(self, where: Bools | np.bool_ | bool, text: str) -> None:
+        if not np.any(where):
+            return
         # Few combinations of remarks occur, so each is spelt out once.
         cells, which = np.flatnonzero(np.broadcast_to(where, self._which.shape)), self._which.ravel()
         occurs = np.bincount(earlier := which[cells]) > 0

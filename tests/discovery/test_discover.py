@@ -128,7 +128,7 @@ def test_knowledge_that_contradicts_itself_is_refused(table, study, known, messa
         ({"search": "notear"}, "Did you mean 'notears'"),
         ({"bootstrap": -1}, "0 or more"),
         ({"threshold": 0.1}, "applies to the search 'notears'"),
-        ({"causes": ["tea"]}, "needs 2 to 200"),
+        ({"causes": ["tea"]}, "needs 2 columns"),
     ],
 )
 def test_an_impossible_search_is_refused(table, options, message):
@@ -223,3 +223,12 @@ def test_an_outcome_with_no_cause_found_still_makes_a_model(table):
     model = iconet.fit(table, causes=["tea", "coffee"], outcomes=["mood", "energy"], discover=True, quiet=True)
     assert "Causes of mood: none." in str(model)
     assert (model.what_if(table, set={"tea": 0})["change"] == 0).all()
+
+
+@pytest.mark.parametrize("people", [150, 3000])
+def test_causes_that_explain_nearly_everything_by_their_codes_are_found(people):
+    rng = np.random.default_rng(0)
+    (a, b), (idle, factor, first, second) = rng.integers(0, 5, (2, people)), rng.normal(size=(4, people))
+    table = pl.DataFrame({"a": a, "b": b, "idle": idle, "y": 2 * a + b + factor + first, "z": factor - a + second})
+    edges = iconet.discover(table, causes=["a", "b", "idle"], outcomes=["y", "z"], bootstrap=0, quiet=True).edges
+    assert edges.select("source", "target").rows() == [("a", "y"), ("a", "z"), ("b", "y")]

@@ -132,8 +132,16 @@ def test_an_empty_table_gets_an_empty_answer(default_model, people):
 
 
 def test_an_absurd_score_still_gets_a_finite_answer(model, people):
-    answers = model.what_if(people.drop_nulls().head(1).with_columns(strain=1e200, income=1e60), set={"sleep": 0})
+    answers = model.what_if(people.drop_nulls().head(1).with_columns(strain=1e200), set={"sleep": 0})
     assert answers["counterfactual"].is_finite().sum() == 3
+    assert "observed score beyond those seen" in answers["note"][1]
+
+
+def test_a_cause_far_beyond_those_fitted_is_noted_and_a_wild_one_refused(model, people):
+    person = people.drop_nulls().head(1)
+    assert "income beyond the values seen" in model.what_if(person.with_columns(income=30), {"sleep": 0})["note"][0]
+    with pytest.raises(iconet.InputError, match=r"'income' holds 1e\+60"):
+        model.what_if(person.with_columns(income=1e60), set={"sleep": 0})
 
 
 def test_new_people_need_no_id(model, people):

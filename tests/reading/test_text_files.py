@@ -113,7 +113,7 @@ def test_previews_are_left_out_of_any_format(tmp_path):
 def test_a_repeated_name_picks_no_column_by_accident(read):
     survey = read("q,q,r\n1,2,3\n")
     assert survey.table.columns == ["q (1)", "q (2)", "r"]
-    with pytest.raises(iconet.InputError, match="no column 'q'"):
+    with pytest.raises(iconet.InputError, match="several columns are named 'q'"):
         survey.column("q")
 
 

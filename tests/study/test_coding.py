@@ -46,7 +46,7 @@ def test_words_give_the_same_arrays_as_their_codes(words, entry):
 
 def test_an_ordered_pandas_category_keeps_its_order():
     table = pd.DataFrame({"x": pd.Categorical.from_codes(FOUR, ["z", "a", "m", "b"], ordered=True), "y": MOOD})
-    codebook, coded, _ = prepare(as_survey(table), as_study(None, ["x"], [], ["y"]))
+    codebook, coded, *_ = prepare(as_survey(table), as_study(None, ["x"], [], ["y"]))
     assert (coded.causes[:, 0].tolist(), codebook.causes[0].value_of("m")) == (FOUR.tolist(), 2)
 
 
@@ -56,7 +56,7 @@ def test_categories_are_read_by_their_words_and_not_their_positions():
             pd.DataFrame({"x": pd.Categorical(np.array(list("abcd"))[FOUR], list(categories), True), "y": MOOD})
         )
 
-    codebook, coded, _ = prepare(table("abcd"), as_study(None, ["x"], [], ["y"]))
+    codebook, coded, *_ = prepare(table("abcd"), as_study(None, ["x"], [], ["y"]))
     assert codebook.code(table("dcba")).causes.tolist() == coded.causes.tolist()
 
 

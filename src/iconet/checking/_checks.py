@@ -6,7 +6,7 @@ from iconet._work import Progress
 from iconet.checking import _effects, _fit
 from iconet.checking._trial import Trial
 from iconet.fitting import Fitted
-from iconet.study import Coded
+from iconet.study import Cohort
 
 _CHECKS = {
     "held-out fit": _fit.held_out_fit,
@@ -21,7 +21,7 @@ _CHECKS = {
 }
 
 
-def check(fitted: Fitted, coded: Coded, progress: Progress) -> pl.DataFrame:
-    trial = Trial.of(fitted, coded, progress)
+def check(fitted: Fitted, cohort: Cohort, progress: Progress) -> pl.DataFrame:
+    trial = Trial.of(fitted, cohort, progress)
     rows = [(name, *run(trial)) for name, run in _CHECKS.items()]
     return pl.DataFrame(rows, ["check", "verdict", "detail"], orient="row")

@@ -58,9 +58,14 @@ def placebo(trial: Trial) -> Finding:
     causes, effects = trial.effects
     if len(causes) == 1:
         return Finding("skipped", "No cause can be changed.")
-    *real, sham = np.abs(effects).mean((0, 2, 3))
+    # Of several causes that do nothing, one will look strong by chance in one half, but seldom the same way in both.
+    first, second = effects[:, :-1]
+    real, sham = (np.minimum(abs(first), abs(second)) * (first * second > 0)).mean((1, 2)), abs(effects[:, -1]).mean()
     strongest = int(np.argmax(real))
-    detail = f"A shuffled cause moves people by {sham:.3f} SD, and {causes[strongest].name} by {real[strongest]:.3f}."
+    detail = (
+        f"A shuffled cause moves people by {sham:.3f} SD, and {causes[strongest].name} by {real[strongest]:.3f} in "
+        "both halves."
+    )
     if sham >= PLACEBO * real[strongest]:
         return Finding("fail", f"{detail} Even the strongest effect could be noise.")
     return Finding("pass", detail)

@@ -21,7 +21,7 @@ def held_out_fit(trial: Trial) -> Finding:
         trial.coded.design.weights,
         np.c_[np.ones(len(trial.held)), trial.held @ trial.hats.lines],
     )
-    sentences, worse = [], []
+    sentences, worse, useless = [], [], []
     for name, scores, predicted in zip(trial.names, observed.T, trial.held_out[0].T, strict=True):
         seen, linear = ~np.isnan(scores), np.zeros(len(scores))
         for half in (trial.first_half, ~trial.first_half):
@@ -34,13 +34,14 @@ def held_out_fit(trial: Trial) -> Finding:
             counts * (each - scores)[seen] ** 2 / np.cov(scores[seen], aweights=counts) for each in (predicted, linear)
         )
         sentences.append(f"{1 - ours.mean():.0%} of {name} (linear regression {1 - theirs.mean():.0%})")
+        useless += [name] * bool(ours.mean() >= 1)
         worse += [name] * bool((ours - theirs).mean() > max(WORSE, SURE * (ours - theirs).std() / np.sqrt(seen.sum())))
     detail = f"In people that it was not fitted on, it explains {', '.join(sentences)}."
-    return (
-        Finding("fail", f"{detail} It does worse on {', '.join(worse)}: is a cause left out?")
-        if worse
-        else Finding("pass", detail)
-    )
+    if worse:
+        return Finding("fail", f"{detail} It does worse on {', '.join(worse)}: is a cause left out?")
+    if useless:
+        return Finding("warn", f"{detail} For {', '.join(useless)} that is no better than guessing the mean.")
+    return Finding("pass", detail)
 
 
 def calibration(trial: Trial) -> Finding:

@@ -9,11 +9,11 @@ import numpy as np
 
 from iconet._arrays import Bools, Floats
 from iconet._errors import InputError, count
-from iconet._work import Progress, unwatched
-from iconet.fitting import Fitted, fit_coded
+from iconet._work import Progress, stage, unwatched
+from iconet.fitting import Fitted, fit_prepared
 from iconet.methods import Hats
-from iconet.questions import Change, Step, groups
-from iconet.study import Codebook, Coded, Variable
+from iconet.questions import Change, Group, Step, each_group, groups
+from iconet.study import Codebook, Coded, Cohort, Prepared, Variable
 
 LEAST_PEOPLE = 60  # With each outcome, so that each half can be fitted.
 MOST_PEOPLE = 20_000  # A larger sample is checked on this many, where any misfit that matters shows.
@@ -33,10 +33,10 @@ class Trial:
     halves: tuple[Fitted, Fitted]
 
     @classmethod
-    def of(cls, fitted: Fitted, coded: Coded, progress: Progress) -> Self:
-        rng, design = np.random.default_rng(fitted.seed), coded.design
-        usable = (design.weights > 0) & (coded.complete | (not fitted.method.as_published))
-        coded = replace(coded, without_overlap=None).only(usable & (rng.permutation(len(usable)) < MOST_PEOPLE))
+    def of(cls, fitted: Fitted, cohort: Cohort, progress: Progress) -> Self:
+        rng, coded = np.random.default_rng(fitted.seed), cohort.some(MOST_PEOPLE)
+        usable = (coded.design.weights > 0) & (coded.complete | (not fitted.method.as_published))
+        coded = replace(coded, without_overlap=None).only(usable)
         if (fewest := np.isfinite(np.hstack([coded.causes, coded.modelled])).sum(0).min()) < LEAST_PEOPLE:
             raise InputError(
                 f"The checks refit the model on each half of its data, and need {count(LEAST_PEOPLE)} with each cause "
@@ -53,7 +53,7 @@ class Trial:
 
         def refit(number: int) -> Fitted:
             half, how = with_placebo.only(first == bool(number == 0)), (fitted.method_name, fitted.recipe, fitted.seed)
-            return fit_coded(study, wider, half, *how, lambda share: progress((number + share) / 2))
+            return fit_prepared(study, Prepared(wider, half, ()), *how, stage(progress, number, 2))
 
         return cls(replace(fitted, codebook=codebook), coded, with_placebo, first, (refit(0), refit(1)))
 
@@ -95,9 +95,12 @@ class Trial:
 def changes(fitted: Fitted, coded: Coded, steps: list[Step]) -> Floats:
     """Each person's modelled, direct change under each step: [step, person, outcome]."""
     found = np.zeros((len(steps), *coded.observed.shape))
-    for group in groups(fitted, coded, unwatched):
+
+    def answer(group: Group) -> None:
         for at, step in enumerate(steps):
             found[at, group.people] = group.act(Change((step,), propagate=False)).means["change_modelled"]
+
+    list(each_group(fitted, coded, answer, unwatched))
     return found
 
 

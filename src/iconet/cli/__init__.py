@@ -1,8 +1,10 @@
 """The `iconet` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
@@ -26,6 +28,9 @@ app.command(_reproduce.reproduce)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Being told to stop then unwinds as an interrupt does, and takes a half-written file along.
+    with suppress(ValueError):  # Only the main thread can ask for that.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, exit_on_error=False)
     except CycloptsError:  # It has printed the message.

@@ -1,23 +1,25 @@
 """What the commands that put a question to a model share."""
 
+from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from iconet._errors import InputError, count
+from iconet._limits import EXCEL_ROWS
 from iconet.cli._cache import use_compile_cache
-from iconet.cli._options import (
-    Names,
-    Reading,
-    check_output,
-)
+from iconet.cli._options import Names, Reading, check_output
 
 if TYPE_CHECKING:
     import polars as pl
 
     from iconet._model import Model
-    from iconet.questions import Change
+    from iconet.questions import Change, ForEach
     from iconet.reading import Survey
+
+
+Digest = TypeVar("Digest")
 
 
 def open_model(
@@ -56,6 +58,14 @@ def interval(model: "Model", level: float, of: str) -> str:
     return f"low and high are the {100 * level:g}% interval of {of}, if the model's assumptions hold."
 
 
+def shrunk(model: "Model") -> list[str]:
+    sentence = (
+        "One person's change is shrunk towards 0 where the data are thin. A mean from `iconet effect` or `iconet "
+        "population` is not, and can be much larger."
+    )
+    return [sentence] * (model.fitted.method.remainder is not None)
+
+
 def weighted(model: "Model") -> list[str]:
     sampling = model.fitted.codebook.sampling
     named = {"Weighted by": sampling.weight, "Strata:": sampling.strata, "Clusters:": sampling.clusters}
@@ -63,9 +73,9 @@ def weighted(model: "Model") -> list[str]:
 
 
 def held(model: "Model", *changes: "Change") -> str:
-    causes = model.fitted.codebook.causes
-    followers = {child.position for change in changes for child in change.followers(model.fitted.children)}
-    moved = followers.union(step.position for change in changes for step in change.steps)
+    causes, children = model.fitted.codebook.causes, model.fitted.children
+    followers = {child.position for change in changes for child in change.followers(children)}
+    moved = {j for change in changes for j in change.reached(children)}
     held = ", ".join(cause.name for j, cause in enumerate(causes) if not cause.fixed and j not in moved)
     kind = "The direct effect: no other cause moves."
     if followers:
@@ -74,12 +84,44 @@ def held(model: "Model", *changes: "Change") -> str:
 
 
 def report(table: "pl.DataFrame", out: Path | None, *parts: "str | pl.DataFrame") -> None:
-    from iconet.presentation import save_table, show, tell
+    """Write the table if that is asked for, and show the parts."""
+    from iconet.presentation import save_table
 
     if out:
         save_table(table, out)
+    summarise(len(table), out, *parts)
+
+
+def answer_each(
+    question: "ForEach", survey: "Survey", out: Path | None, digest: Callable[["pl.DataFrame"], Digest]
+) -> tuple[int, list[Digest]]:
+    """Write the answer a part at a time, if that is asked for. Returns its number of rows, and each part's digest."""
+    from iconet.presentation import progress_bar, save_table
+
+    sizes, digests = [], []
+
+    def digested(part: "pl.DataFrame") -> "pl.DataFrame":
+        sizes.append(len(part))
+        digests.append(digest(part))
+        return part
+
+    if out and out.suffix.lower() == ".xlsx":
+        EXCEL_ROWS.check(survey.size, "The result has at least")
+    with progress_bar(question.title) as progress:
+        parts = map(digested, question.parts(survey, progress))
+        if out:
+            save_table(parts, out)
+        else:
+            deque(parts, maxlen=0)
+    return sum(sizes), digests
+
+
+def summarise(rows: int, out: Path | None, *parts: "str | pl.DataFrame") -> None:
+    """Show the parts, and tell where the whole table of so many rows is or how to get it."""
+    from iconet.presentation import show, tell
+
     show(*(part if isinstance(part, str) else part.drop("downstream", strict=False) for part in parts))
-    if out or not any(len(part) == len(table) for part in parts if not isinstance(part, str)):
-        tell(
-            f"Wrote {count(len(table), 'row', 'rows')} to {out}." if out else "Add --out FILE.csv for the whole table."
-        )
+    if out:
+        tell(f"Wrote {count(rows, 'row', 'rows')} to {out}.")
+    elif not any(len(part) == rows for part in parts if not isinstance(part, str)):
+        tell("Add --out FILE.csv for the whole table.")

@@ -1,9 +1,8 @@
 """The commands that answer for everyone."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from iconet.cli._answering import adjusted, change_of, held, interval, open_model, report, weighted
+from iconet.cli._answering import adjusted, change_of, held, interval, open_model, report, shrunk, weighted
 from iconet.cli._options import (
     Changes,
     Data,
@@ -16,9 +15,6 @@ from iconet.cli._options import (
     assignments,
     check_output,
 )
-
-if TYPE_CHECKING:
-    pass
 
 
 def effect(
@@ -108,8 +104,17 @@ def population(
     table = opened.population(survey, plot=plot, propagate=propagate, level=level)
     others = "those downstream following" if propagate and opened.fitted.children else "the others held fixed"
     title = f"Each cause moved in turn, with {others}. A change counts from 1% of the outcome's range."
-    shown = table.drop("answer", "^moved_.*$").rename({"people_changed": "people", "mean_among_changed": "mean_change"})
-    report(table, out, title, shown, interval(opened, level, "the mean change"), adjusted(opened), *weighted(opened))
+    shown = table.drop("^moved_.*$").rename({"people_changed": "people", "mean_among_changed": "mean_change"})
+    report(
+        table,
+        out,
+        title,
+        shown,
+        interval(opened, level, "the mean change"),
+        *shrunk(opened),
+        adjusted(opened),
+        *weighted(opened),
+    )
     if plot:
         tell(f"Wrote {plot}.")
 

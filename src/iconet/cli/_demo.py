@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from iconet._errors import InputError, checked_seed
+from iconet._atomic import make_folder, write_file
+from iconet._errors import checked_seed
 from iconet.cli._cache import use_compile_cache
 from iconet.cli._options import numbered
 
@@ -25,8 +26,8 @@ def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
 
     study, folder = DemoStudy(checked_seed(seed)), _new_folder(out)
     data, spec, saved = folder / "survey.csv", folder / "study.toml", folder / "model.iconet"
-    study.table.write_csv(data)
-    spec.write_text(study.study_file, "utf-8")
+    write_file(data, study.table.write_csv())
+    write_file(spec, study.study_file)
     show(f"This study is simulated: {len(study.table):,} invented people, so that the true answers are known.", "")
     use_compile_cache()
     model = iconet.fit(data, spec, seed=seed)
@@ -68,8 +69,5 @@ def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
 def _new_folder(wanted: Path) -> Path:
     """An earlier demo's files may have been edited, so they are left alone."""
     folder = next(path for path in numbered(wanted) if not path.exists() or (path.is_dir() and not any(path.iterdir())))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another with --out.") from error
+    make_folder(folder)
     return folder

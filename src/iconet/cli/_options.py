@@ -65,9 +65,7 @@ class Roles:
         from iconet.study import Study
 
         survey = reading.read(paths, Study.load(self.study).id if self.study else None)
-        return survey, {
-            role: names(getattr(self, role), survey.table.columns) for role in ("causes", "adjust", "outcomes")
-        }
+        return survey, {role: names(getattr(self, role), survey.columns) for role in ("causes", "adjust", "outcomes")}
 
 
 @Parameter(name="*", group="Change")

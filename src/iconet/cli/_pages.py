@@ -36,9 +36,9 @@ def report(
     chart_format
         Of those charts.
     """
-    from iconet.presentation import show
+    from iconet.presentation import PAGE_KINDS, show
 
-    check_output(out, [model, *data], (".html", ".htm"))
+    check_output(out, [model, *data], PAGE_KINDS)
     opened, survey = open_model(model, data, reading, None)
     opened.report(survey, out, id=id, goal=goal, charts=charts, chart_format=chart_format)
     show(f"Wrote {out}.")

@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from iconet._errors import count
-from iconet.cli._answering import adjusted, change_of, held, interval, open_model, report
+from iconet.cli._answering import (
+    adjusted,
+    answer_each,
+    change_of,
+    held,
+    interval,
+    open_model,
+    report,
+    shrunk,
+    summarise,
+)
 from iconet.cli._options import (
     Changes,
     Data,
@@ -46,26 +56,34 @@ def whatif(
     """
     import polars as pl
 
+    from iconet.questions import ForEach
+
     values = changes.values()
     opened, survey = open_model(model, data, reading, out, id)
-    change, table = (
-        change_of(opened, values, propagate),
-        opened.what_if(survey, **values, propagate=propagate, level=level),
-    )
+    change = change_of(opened, values, propagate)
+
+    def digest(part: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Changes are counted to four digits, so that few are kept however many people there are."""
+        counts = part.drop_nulls("change").group_by("outcome", pl.col("change").round_sig_figs(4), maintain_order=True)
+        return _first(part, id), counts.len()
+
+    rows, digests = answer_each(ForEach.what_if(opened.fitted, change, level), survey, out, digest)
+    counts, people = pl.concat(counts for _, counts in digests), pl.col("len")
+    below = people.sort_by("change").cum_sum() / people.sum()
     spread = {"a tenth below": 0.1, "median change": 0.5, "a tenth above": 0.9}
-    changed = table.group_by("outcome", maintain_order=True).agg(
-        pl.col("change").count().alias("people"),
-        **{name: pl.quantile("change", share) for name, share in spread.items()},
+    changed = counts.group_by("outcome", maintain_order=True).agg(
+        people=people.sum(), **{name: pl.col("change").sort().filter(below >= s).first() for name, s in spread.items()}
     )
-    summary = [changed, "`iconet effect` gives the mean. The first people:"] if len(table) > SHOWN and not id else []
-    shown = (table if id else table.head(SHOWN)).rename(lambda name: name.removeprefix("change_"))
-    report(
-        table,
+    summary: list[str | pl.DataFrame] = [changed, "The first people:"]
+    summarise(
+        rows,
         out,
         f"What if {change}?",
-        *summary,
-        shown,
+        *(summary if rows > SHOWN and not id else []),
+        digests[0][0].rename(lambda name: name.removeprefix("change_")),
+        "common is the change of anyone with the same causes, and personal is what this person's own scores add.",
         interval(opened, level, "the counterfactual"),
+        *shrunk(opened),
         held(opened, change),
     )
 
@@ -97,20 +115,30 @@ def recourse(
     """
     import polars as pl
 
-    from iconet.questions import CHANCE_NOTE, IF_ASSUMED
+    from iconet.questions import CHANCE_NOTE, IF_ASSUMED, ForEach
+
+    def digest(part: pl.DataFrame) -> tuple[pl.DataFrame, int, int]:
+        notes = part.filter(rank=1)["note"]
+        there, stuck = (int(notes.str.contains(words).sum()) for words in ("already", "no plan|no answer"))
+        return _first(part if id else part.filter(pl.col("plan") != ""), id), there, stuck
 
     opened, survey = open_model(model, data, reading, out, id)
-    table = opened.recourse(survey, ", ".join(goal), max_changes, plans=plans)
-    first = table.filter(rank=1)
-    there, stuck = (first["note"].str.contains(words).sum() for words in ("already", "no plan|no answer"))
-    helped = len(first) - there - stuck
-    title = f"Of {count(len(first))}, {there:,} are there already, {helped:,} have a plan and {stuck:,} have none."
-    shown = table if id else table.filter(pl.col("plan") != "").head(SHOWN)
-    shown = shown.select(
-        pl.exclude("note"), pl.col("note").str.replace(f"(; )?{CHANCE_NOTE}", "").str.strip_chars("; ")
-    )
+    question = ForEach.recourse(opened.fitted, ", ".join(goal), max_changes, plans)
+    rows, digests = answer_each(question, survey, out, digest)
+    there, stuck = sum(each[1] for each in digests), sum(each[2] for each in digests)
+    helped = survey.size - there - stuck
+    title = f"{count(survey.size)}: {there:,} there already, {helped:,} with a plan and {stuck:,} with none."
+    note = pl.col("note").str.replace(f"(; )?{CHANCE_NOTE}", "").str.strip_chars("; ")
     flows = "Changes flow along the study's edges." if opened.fitted.children else "Every other cause is held fixed."
-    report(table, out, title, shown, f"Each chance applies {IF_ASSUMED}. {flows}", adjusted(opened))
+    summarise(
+        rows,
+        out,
+        title,
+        digests[0][0].select(pl.exclude("note"), note),
+        "A plan's cost is its number of steps, each times its cause's `cost` in the study.",
+        f"Each chance applies {IF_ASSUMED}. {flows}",
+        adjusted(opened),
+    )
 
 
 def predict(
@@ -130,12 +158,12 @@ def predict(
     id
         Answer for this person only. Repeat it for more.
     """
+    from iconet.questions import ForEach
+
     opened, survey = open_model(model, data, reading, out, id)
-    table = opened.predict(survey, level=level)
-    title = f"Predicted from the causes alone, for {count(len(survey.table))}."
-    report(
-        table, out, title, table if id else table.head(SHOWN), interval(opened, level, "the score"), adjusted(opened)
-    )
+    rows, shown = answer_each(ForEach.predicted(opened.fitted, level), survey, out, lambda part: _first(part, id))
+    title = f"Predicted from the causes alone, for {count(survey.size)}."
+    summarise(rows, out, title, shown[0], interval(opened, level, "the score"), adjusted(opened))
 
 
 def factor(
@@ -155,17 +183,13 @@ def factor(
     id
         Answer for this person only. Repeat it for more.
     """
+    from iconet.questions import ForEach
+
     opened, survey = open_model(model, data, reading, out, id)
-    table, first = opened.factor(survey, level=level), opened.fitted.codebook.outcomes[0].name
-    title = f"The factor of {count(len(table))}. A higher one means a higher {first} than others with the same causes."
-    report(
-        table,
-        out,
-        title,
-        table if id else table.head(SHOWN),
-        interval(opened, level, "the percentile"),
-        adjusted(opened),
-    )
+    rows, shown = answer_each(ForEach.factor(opened.fitted, level), survey, out, lambda part: _first(part, id))
+    first = opened.fitted.codebook.outcomes[0].name
+    title = f"The factor of {count(rows)}. A higher one means a higher {first} than others with the same causes."
+    summarise(rows, out, title, shown[0], interval(opened, level, "the percentile"), adjusted(opened))
 
 
 def twins(
@@ -182,12 +206,17 @@ def twins(
     """Pairs of people who gave the same answers and would change differently."""
     values = changes.values()
     opened, survey = open_model(model, data, reading, out)
-    change, table = (
-        change_of(opened, values, propagate),
-        opened.twins(survey, **values, propagate=propagate, level=level),
-    )
+    change = change_of(opened, values, propagate)
+    table = opened.twins(survey, **values, propagate=propagate, level=level)
     parts: list[str | pl.DataFrame] = [f"What if {change}? Found {count(table['pair'].n_unique(), 'pair', 'pairs')}."]
     for pair in table.partition_by("pair")[:PAIRS]:
         parts += [f"The two furthest apart of {count(pair['people_alike'][0])} with {pair['answers'][0]}:"]
         parts += [pair.drop("pair", "answers", "people_alike", "change_common", "change_personal")]
     report(table, out, *parts, held(opened, change))
+
+
+def _first(part: "pl.DataFrame", ids: Names) -> "pl.DataFrame":
+    """The rows to show: all of those asked for by id. A copy, since a slice would keep the whole part in memory."""
+    import polars as pl
+
+    return part if ids else pl.DataFrame(part.head(SHOWN).rows(), part.schema, orient="row")

@@ -36,7 +36,7 @@ def init(
     force
         Replace that file if it exists.
     """
-    from iconet._atomic import replacing
+    from iconet._atomic import write_file
     from iconet.drafting import draft
     from iconet.presentation import show, tell
 
@@ -44,10 +44,9 @@ def init(
     if out.exists() and not force:
         raise InputError(f"{out} exists, and may hold your edits. Choose another --out, or add --force.")
     survey = reading.read(data)
-    roles = (names(given, survey.table.columns) for given in (outcomes, causes, adjust))
+    roles = (names(given, survey.columns) for given in (outcomes, causes, adjust))
     text = draft(survey, reading.id_column, *roles)
-    with replacing(out) as file:
-        file.write(text.encode())
+    write_file(out, text)
     tell(*survey.notes)
     show(f"Wrote {out}. Read it, and settle the lines marked CHECK before you fit.")
 
@@ -146,7 +145,7 @@ def fit(
     """
     import msgspec
 
-    from iconet._atomic import replacing
+    from iconet._atomic import write_file
     from iconet.drafting import rewritten
     from iconet.fitting import fit_survey, save_fitted
     from iconet.presentation import describe_model, progress_bar, show, tell
@@ -171,6 +170,5 @@ def fit(
         # An earlier choice may have been edited since.
         paths = numbered(out.with_name(f"{out.stem}-study.toml"))
         path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == chosen))
-        with replacing(path) as file:
-            file.write(chosen)
+        write_file(path, chosen)
         tell(f"Wrote the chosen study to {path}.")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from iconet._errors import InputError
 from iconet.graph import Knowledge, covariance, notears
 from iconet.reading import Survey
-from iconet.study import Cause, Entry, Study, read_entries
+from iconet.study import Cause, Entry, Study, kept, read_entries, sample_of
 
 
 class Rule(NamedTuple):
@@ -23,6 +23,7 @@ def with_inputs(survey: Survey, study: Study, rules: Mapping[str, Rule]) -> Stud
     if not study.outcomes:
         raise InputError("Inputs are chosen for outcomes, but none is named. Give a study, or name them.")
     everything, items = _with_items(survey, study)
+    survey = sample_of(kept(survey, study), everything.answer_columns())
     read = read_entries(survey, everything, [*everything.outcomes, *everything.causes])
     values = {name: scored.scores.cast(float).to_numpy() for name, (_, scored) in read.items()}
     changeable = [name for name, cause in study.causes.items() if not cause.fixed]

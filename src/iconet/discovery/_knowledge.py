@@ -25,7 +25,7 @@ def knowledge(study: Study, nodes: list[Variable]) -> Knowledge:
     for number, names in enumerate(stated.tiers):
         tier[[at[name] for name in names]] = number
     outcome = np.array([node.name in study.outcomes for node in nodes])
-    listed = [[y.causes is None or x.fixed or x.name in y.causes for y in nodes] for x in nodes]
+    listed = [[x.may_act_on(y) for y in nodes] for x in nodes]
     barred = {
         "nothing causes itself": np.eye(len(nodes), dtype=bool),
         "it is also `forbidden`": cells(stated.forbidden),

@@ -9,6 +9,7 @@ import polars as pl
 
 from iconet._arrays import Floats, Ints
 from iconet._errors import InputError, checked_seed, suggest
+from iconet._limits import NODES
 from iconet._work import Progress, one_blas_thread
 from iconet.discovery._knowledge import knowledge
 from iconet.graph import Direction, Knowledge, Traits, covariance, directions, natural_order, notears, order_search
@@ -20,7 +21,6 @@ NOTEARS_THRESHOLD = 0.3  # The least weight that its authors keep.
 # Restarts of the order search without a gain, before it ends. Past as many nodes, they cost more and get fewer.
 PATIENCE, RESAMPLE_PATIENCE = 40, 4
 SURE = 0.8  # A direction is discovered only if this share of the resamples that have the edge agree on it.
-MOST_NODES = 200  # The search's cost grows with the cube of this.
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def find_graph(
 ) -> Found:
     _check(study, search, bootstrap, threshold)
     rng, resamples = np.random.default_rng(checked_seed(seed)), RESAMPLES[search] if bootstrap is None else bootstrap
-    codebook, coded, notes = settle(survey, study)
+    codebook, coded, notes, _ = settle(survey, study)
     # By name, so that the order of the columns decides no tie.
     by_name = sorted(enumerate(codebook.causes + codebook.outcomes), key=lambda each: each[1].name)
     nodes, values = [node for _, node in by_name], np.hstack([coded.causes, coded.modelled])[:, [j for j, _ in by_name]]
@@ -121,9 +121,8 @@ def _check(study: Study, search: str, bootstrap: int | None, threshold: float | 
         raise InputError(f"`bootstrap` is the number of resamples, 0 or more, but it is {bootstrap}.")
     if threshold is not None and (search != "notears" or not 0 <= threshold < math.inf):
         raise InputError("`threshold` applies to the search 'notears', and must be 0 or more.")
-    nodes = len(study.causes) + len(study.outcomes)
-    if not study.causes or not 2 <= nodes <= MOST_NODES:
+    NODES.check(nodes := len(study.causes) + len(study.outcomes), "This graph would have")
+    if not study.causes or nodes < 2:
         raise InputError(
-            f"A graph needs 2 to {MOST_NODES} columns or scores, one of them a cause, but there are {nodes}. "
-            "Name those that you want, in a study or as a list."
+            f"A graph needs 2 columns or scores, one of them a cause, but there are {nodes}. {NODES.advice}"
         )

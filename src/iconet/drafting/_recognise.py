@@ -27,7 +27,7 @@ _ISI_NUMBERS = ["1a", "1b", "1c", "2", "3", "4", "5"]
 def families(survey: Survey) -> dict[str, list[str]]:
     """Columns that share a name and are numbered from 1 with no holes, in that order."""
     numbered: dict[str, dict[int, str]] = {}
-    for name in survey.table.columns:
+    for name in survey.columns:
         if match := _NUMBERED.fullmatch(name):
             numbered.setdefault(match[1], {})[int(match[2])] = name
     found = {}
@@ -35,7 +35,7 @@ def families(survey: Survey) -> dict[str, list[str]]:
         for step in (1, 10):  # NHANES counts in tens.
             if prefix and len(columns) > 1 and sorted(columns) == [step * (n + 1) for n in range(len(columns))]:
                 found[prefix] = [columns[number] for number in sorted(columns)]
-    isi = {squeeze(name).removeprefix("isi"): name for name in survey.table.columns if squeeze(name).startswith("isi")}
+    isi = {squeeze(name).removeprefix("isi"): name for name in survey.columns if squeeze(name).startswith("isi")}
     return found | ({"isi": [isi[number] for number in _ISI_NUMBERS]} if set(_ISI_NUMBERS) <= set(isi) else {})
 
 
@@ -67,7 +67,7 @@ def _candidates(survey: Survey) -> Iterator[tuple[str, str, list[str], str]]:
             if names & {*key.names, *(f"{each}q" for each in key.names)} and len(columns) in sizes:
                 doubt = 'If this is the second edition, write "BDI-II": its bands differ.' if name == "BDI" else ""
                 yield name, prefix, columns[: key.form], doubt
-    texts = {column: fold(f"{column} {survey.labels.get(column, '')}") for column in survey.table.columns}
+    texts = {column: fold(f"{column} {survey.labels.get(column, '')}") for column in survey.columns}
     for name, phrases in _PHRASES.items():
         holders = [[column for column, text in texts.items() if fold(phrase) in text] for phrase in phrases.split("|")]
         if all(len(columns) == 1 for columns in holders) and len({columns[0] for columns in holders}) == len(holders):

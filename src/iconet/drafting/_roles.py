@@ -44,7 +44,7 @@ def find_id(survey: Survey) -> str | None:
 
 def find_sampling(survey: Survey) -> dict[str, str]:
     """The columns whose names suggest the study's `weight`, `strata` and `clusters`."""
-    columns = survey.table.columns[::-1]
+    columns = list(survey.columns)[::-1]
     return {key: name for key, pattern in _SAMPLING.items() for name in columns if pattern.fullmatch(squeeze(name))}
 
 

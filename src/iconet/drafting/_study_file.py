@@ -12,7 +12,7 @@ from iconet.drafting._proposal import WIDTH, Proposal, comment
 from iconet.drafting._recognise import families, recognise
 from iconet.drafting._roles import find_id, find_sampling, why_left_out
 from iconet.reading import Survey
-from iconet.study import Study, instruments, require_one_row_each, squeeze
+from iconet.study import Study, instruments, require_one_row_each, sample_of, squeeze
 
 LEAST_ITEMS = 4  # Numbered columns that are offered as a scale.
 _LEVERS = """\
@@ -22,6 +22,7 @@ _LEVERS = """\
 
 def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Sequence[str], adjust: Sequence[str]) -> str:
     """The text of a study file. Roles come from the user alone: without `causes`, candidates are commented out."""
+    survey = sample_of(survey, survey.columns)
     id, found = survey.find(id) if id else find_id(survey), recognise(survey)
     scores, levers, fixed = (
         [each for name in names for each in _asked(name, found, survey)] for names in (outcomes, causes, adjust)
@@ -47,7 +48,7 @@ def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Seque
         parts.append('# CHECK: no instrument was recognised. Add an outcome:\n# [outcomes.mood]\n# column = "…"')
     if not causes:
         taken = {id, *(column for each in everything + found for column in each.keys.get("items", each.aliases))}
-        parts += _candidates(survey, [name for name in survey.table.columns if name not in taken])
+        parts += _candidates(survey, [name for name in survey.columns if name not in taken])
     return "\n\n".join(parts) + "\n"
 
 
@@ -91,7 +92,7 @@ def _asked(name: str, found: list[Proposal], survey: Survey) -> list[Proposal]:
     matches = [each for each in scales if squeeze(name) in map(squeeze, {each.name, *each.aliases})]
     # Among the columns phq1 to phq9, "phq9" means the instrument and not its last item.
     is_item = any(name in instrument.keys["items"] for instrument in found)
-    if name in survey.table and not (matches and is_item):
+    if name in survey.columns and not (matches and is_item):
         return [propose_column(survey, name)]
     if matches:
         return matches
@@ -101,7 +102,9 @@ def _asked(name: str, found: list[Proposal], survey: Survey) -> list[Proposal]:
     try:
         return [propose_column(survey, survey.find(name))]
     except InputError:
-        known = suggest(name, [*(each.name for each in scales), *survey.table.columns])
+        if f"{name} (2)" in survey.columns:
+            raise
+        known = suggest(name, [*(each.name for each in scales), *survey.columns])
         raise InputError(f"{name!r} is neither a column of {survey.source} nor a scale found in it. {known}") from None
 
 

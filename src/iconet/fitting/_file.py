@@ -1,10 +1,10 @@
 """The model file: a zip of `manifest.json` and named NumPy arrays. docs/model-file.md describes the format."""
 
-import io
 import os
 import zipfile
 import zlib
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import msgspec
@@ -12,13 +12,16 @@ import numpy as np
 
 from iconet._atomic import replacing
 from iconet._errors import InputError
+from iconet._limits import MODEL_MB
 from iconet._recipe import Recipe
 from iconet.fitting._fitted import Fitted
 from iconet.methods import METHODS, CauseModel, Child
 from iconet.study import Codebook, Study
 
 FORMAT, VERSION = "iconet-model", 1
-_MANIFEST = "manifest.json"
+_MANIFEST, _MANIFEST_MB = "manifest.json", 20
+# A slip such as `--out wave2.csv` must not cost anyone their data.
+_NOT_MODELS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".xpt", ".sas7bdat", ".parquet", ".toml")
 # What zipfile, zlib, NumPy and msgspec raise on bytes that are not what they expect.
 _UNREADABLE = (
     zipfile.BadZipFile,
@@ -28,6 +31,8 @@ _UNREADABLE = (
     ValueError,
     OSError,
     RuntimeError,
+    MemoryError,
+    TokenError,
     msgspec.MsgspecError,
 )
 
@@ -48,10 +53,11 @@ class _Manifest(_Heading):
 
 
 def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
-    groups = {"causes": fitted.cause_model._asdict(), "method": fitted.method.to_arrays()}
-    groups |= {f"edges/{number}": child.to_arrays() for number, child in enumerate(fitted.children)}
-    groups |= {"without_overlap": fitted.overlap_method.to_arrays()} if fitted.overlap_method else {}
-    arrays = {f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()}
+    if Path(path).suffix.lower() in _NOT_MODELS:
+        raise InputError(f"{path} is a name for data or a study, and not for a model. End it in .iconet.")
+    arrays = fitted.arrays
+    size = sum(array.nbytes for array in arrays.values())
+    MODEL_MB._replace(advice="Fit fewer causes or outcomes.").check(size // 10**6 + _MANIFEST_MB, "The model takes")
     study, shapes = msgspec.to_builtins(fitted.study), {name: array.shape for name, array in arrays.items()}
     manifest = _Manifest(
         FORMAT, VERSION, fitted.method_name, fitted.recipe, fitted.seed, fitted.versions, study, fitted.codebook, shapes
@@ -66,11 +72,11 @@ def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
 
 def load_fitted(path: str | os.PathLike[str]) -> Fitted:
     try:
-        content = Path(path).read_bytes()
+        file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from error
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        with file, zipfile.ZipFile(file) as archive:
             return _unpack(archive, path)
     except InputError:
         raise
@@ -79,7 +85,10 @@ def load_fitted(path: str | os.PathLike[str]) -> Fitted:
 
 
 def _unpack(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Fitted:
-    text = archive.read(_MANIFEST)
+    # No member gives more bytes than it declares.
+    MODEL_MB.check(sum(member.file_size for member in archive.infolist()) // 10**6, f"{path} unpacks to")
+    with archive.open(_MANIFEST) as member:
+        text = member.read(_MANIFEST_MB * 10**6)
     heading = msgspec.json.decode(text, type=_Heading)
     if heading.format != FORMAT or heading.version < 1:
         raise ValueError("another program's manifest")
@@ -93,27 +102,28 @@ def _unpack(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Fitted:
         raise InputError(f"{path} uses the method {manifest.method!r}, which needs a newer iconet.")
     groups: dict[str, dict[str, np.ndarray]] = {}
     for name, shape in manifest.arrays.items():
-        array = np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
-        if array.shape != shape or array.dtype.kind not in "fiub":
+        with archive.open(f"{name}.npy") as member:
+            array, more = np.lib.format.read_array(member, allow_pickle=False), member.read(1)
+        if more or array.shape != shape or array.dtype.kind not in "fiub":
             raise ValueError(f"{name} is not the array that the manifest lists")
         group, _, field = name.rpartition("/")
         groups.setdefault(group, {})[field] = array
     cause_model = CauseModel(*(groups["causes"][field] for field in CauseModel._fields))
-    if len(cause_model.values) != len(manifest.codebook.causes):
-        raise ValueError("the arrays belong to another model")
     kind, study, codebook = METHODS[manifest.method], msgspec.convert(manifest.study, Study), manifest.codebook
     children = tuple(Child.from_arrays(groups[f"edges/{n}"]) for n in range(len({child for _, child in study.edges})))
     rest = kind.from_arrays(groups["without_overlap"]) if codebook.without_overlap else None
     method = kind.from_arrays(groups["method"])
-    return Fitted(
-        study,
-        codebook,
-        cause_model,
-        children,
-        manifest.method,
-        method,
-        rest,
-        manifest.recipe,
-        manifest.seed,
-        manifest.versions,
-    )
+    how = manifest.recipe, manifest.seed, manifest.versions
+    fitted = Fitted(study, codebook, cause_model, children, manifest.method, method, rest, *how)
+    if not _is_whole(fitted):
+        raise ValueError("its parts do not belong together")
+    return fitted
+
+
+def _is_whole(fitted: Fitted) -> bool:
+    """Whether the study, the codebook and the arrays speak of the same causes and outcomes."""
+    codebook, study = fitted.codebook, fitted.study
+    names = [[each.name for each in variables] for variables in (codebook.causes, codebook.outcomes)]
+    sizes = len(fitted.cause_model.values), fitted.method.outcome_count
+    agree = names == [[*study.causes], [*study.outcomes]] and sizes == tuple(map(len, names))
+    return agree and codebook.tallies.keys() == {*study.causes, *study.outcomes} and fitted.is_finite

@@ -1,18 +1,19 @@
 """From a survey and its study to a model."""
 
-from dataclasses import replace
+import itertools
+from collections.abc import Callable
 from importlib.metadata import version
 
 import numpy as np
 
-from iconet._errors import InputError, checked_seed, count, suggest
+from iconet._errors import DIVERGED, FitError, InputError, checked_seed, count, suggest
 from iconet._recipe import Recipe
-from iconet._work import Progress
+from iconet._work import Progress, stage
 from iconet.discovery import Rule, find_graph, with_causes, with_inputs
 from iconet.fitting._fitted import Fitted
-from iconet.methods import METHODS, CauseModel, Child, Sample
+from iconet.methods import METHODS, CauseModel, Child, Everyone, Sample
 from iconet.reading import Survey
-from iconet.study import LEAST_PEOPLE, Codebook, Coded, Study, in_order, prepare
+from iconet.study import LEAST_PEOPLE, Codebook, Coded, Prepared, Study, in_order, prepare
 
 
 def fit_survey(
@@ -25,28 +26,32 @@ def fit_survey(
         study = with_inputs(survey, study, dict.fromkeys(study.outcomes, Rule(recipe.threshold, recipe.top_items)))
     elif discover:
         study = with_causes(find_graph(survey, study, "order", 0, None, seed, progress))
-    codebook, coded, notes = prepare(survey, study, kind.as_published)
-    return fit_coded(study, codebook, coded, method, recipe, seed, progress), notes
+    prepared = prepare(survey, study, kind.as_published)
+    return fit_prepared(study, prepared, method, recipe, seed, progress), prepared.notes
 
 
-def fit_coded(
-    study: Study, codebook: Codebook, coded: Coded, method: str, recipe: Recipe, seed: int, progress: Progress
+def fit_prepared(
+    study: Study, prepared: Prepared, method: str, recipe: Recipe, seed: int, progress: Progress
 ) -> Fitted:
-    kind, parents, samples = METHODS[method], _parents(study, codebook, coded), [_sample(codebook, coded)]
-    if codebook.without_overlap and coded.without_overlap:
-        samples.append(_sample(codebook.without_overlap, replace(coded.without_overlap, design=coded.design)))
-
-    def stage(number: int) -> Progress:
-        return lambda share: progress((number + share) / (len(samples) + len(parents)))
-
-    cause_model = CauseModel.fit(coded.causes, samples[0].cause_scales)
-    whole, *rest = (kind.fit(sample, cause_model, recipe, seed, stage(n)) for n, sample in enumerate(samples))
-    children = tuple(
-        Child.fit(samples[0], child, own, seed, stage(n))
-        for n, (child, own) in enumerate(parents.items(), len(samples))
-    )
+    codebook, coded, kind = prepared.codebook, prepared.coded, METHODS[method]
+    samples = [_sample(prepared, codebook, lambda part: part)]
+    if codebook.without_overlap:
+        samples.append(_sample(prepared, codebook.without_overlap, lambda part: part.without_overlap or part))
+    parents = _parents(study, codebook, coded)
+    stages = (stage(progress, n, len(samples) + len(parents)) for n in itertools.count())
+    try:
+        cause_model = CauseModel.fit(coded.causes, samples[0].cause_scales)
+        whole, *rest = (kind.fit(sample, cause_model, recipe, seed, next(stages)) for sample in samples)
+        children = tuple(Child.fit(samples[0], child, own, seed, next(stages)) for child, own in parents.items())
+    except np.linalg.LinAlgError as error:
+        raise FitError(DIVERGED) from error
     versions = {package: version(package) for package in ("iconet", "jax", "jaxlib", "numpy", "scipy")}
-    return Fitted(study, codebook, cause_model, children, method, whole, next(iter(rest), None), recipe, seed, versions)
+    fitted = Fitted(
+        study, codebook, cause_model, children, method, whole, next(iter(rest), None), recipe, seed, versions
+    )
+    if not fitted.is_finite:
+        raise FitError(DIVERGED)
+    return fitted
 
 
 def _check(method: str, recipe: Recipe, discover: bool) -> None:
@@ -61,9 +66,14 @@ def _check(method: str, recipe: Recipe, discover: bool) -> None:
         )
 
 
-def _sample(codebook: Codebook, coded: Coded) -> Sample:
-    scales = [cause.scale for cause in codebook.causes]
-    return Sample(coded.causes, coded.modelled, scales, codebook.modelled_scales(coded), codebook.acts_on, coded.design)
+def _sample(prepared: Prepared, codebook: Codebook, scored: Callable[[Coded], Coded]) -> Sample:
+    """`scored` picks the outcomes that belong to this codebook: whole, or without their overlap."""
+    coded, cohort, scales = scored(prepared.coded), prepared.everyone, [cause.scale for cause in codebook.causes]
+    everyone = None
+    if cohort:
+        everyone = Everyone(cohort.design, lambda: ((part.causes, scored(part).modelled) for part in cohort))
+    outcomes = codebook.modelled_scales(coded)
+    return Sample(coded.causes, coded.modelled, scales, outcomes, codebook.acts_on, prepared.coded.design, everyone)
 
 
 def _parents(study: Study, codebook: Codebook, coded: Coded) -> dict[int, np.ndarray]:

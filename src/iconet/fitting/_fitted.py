@@ -2,9 +2,19 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from iconet._recipe import Recipe
 from iconet.methods import CauseModel, Child, Method
 from iconet.study import Codebook, Study
+
+_OPEN = (
+    ".level",
+    "/ends",
+    "units.ends",
+    "causes/values",
+    "causes/cuts",
+)  # Arrays in which NaN or infinity has a meaning.
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,18 @@ class Fitted:
     recipe: Recipe
     seed: int
     versions: dict[str, str]  # The same seed gives the same model on one machine with these versions.
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that was fitted, under the names of the model file."""
+        groups = {"causes": self.cause_model._asdict(), "method": self.method.to_arrays()}
+        groups |= {f"edges/{number}": child.to_arrays() for number, child in enumerate(self.children)}
+        groups |= {"without_overlap": self.overlap_method.to_arrays()} if self.overlap_method else {}
+        return {f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()}
+
+    @property
+    def is_finite(self) -> bool:
+        return all(np.isfinite(array).all() for name, array in self.arrays.items() if not name.endswith(_OPEN))
 
     @property
     def without_overlap(self) -> "Fitted | None":

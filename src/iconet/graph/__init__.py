@@ -1,6 +1,6 @@
 """Searches for a causal graph, on arrays. An edge is a cell [source, target]."""
 
-from iconet.graph._correlation import Traits, covariance, natural_order, positive_definite
+from iconet.graph._correlation import Traits, covariance, natural_order, pair_moments, positive_definite
 from iconet.graph._directions import Direction, directions
 from iconet.graph._knowledge import Knowledge, reaches
 from iconet.graph._notears import notears
@@ -15,6 +15,7 @@ __all__ = [
     "natural_order",
     "notears",
     "order_search",
+    "pair_moments",
     "positive_definite",
     "reaches",
 ]

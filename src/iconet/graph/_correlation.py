@@ -40,7 +40,7 @@ class Traits:
 
     def correlation(self, weights: Floats | None = None) -> tuple[Floats, Floats]:
         """With each person counted `weights` times. Also returns the people behind each correlation."""
-        products, squares, people = _moments(self.scores, weights)
+        products, squares, people = pair_moments(self.scores, weights)
         seen = (products / np.sqrt(squares * squares.T).clip(1e-12))[..., None]
         above = (self.curves < seen).sum(-1, keepdims=True).clip(1, len(_GRID) - 1)
         low, high = (np.take_along_axis(self.curves, at, -1) for at in (above - 1, above))
@@ -52,7 +52,7 @@ class Traits:
 
 def covariance(values: Floats, weights: Floats | None = None) -> Floats:
     """Of the answers as they are coded."""
-    products, _, people = _moments(values - np.nanmean(values, 0), weights)
+    products, _, people = pair_moments(values - np.nanmean(values, 0), weights)
     found = products / people.clip(1)
     spread = np.sqrt(np.diag(found)).clip(1e-12)
     units = np.outer(spread, spread)
@@ -92,7 +92,7 @@ def _scored(column: Floats) -> tuple[Floats, Floats]:
     return np.interp(column, levels, means), hermite[1:] @ np.diff(means) / np.sqrt(np.arange(1, TERMS + 1))
 
 
-def _moments(values: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
+def pair_moments(values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats, Floats]:
     """Among the people who have both columns: their centred product, the first's centred square, and their number."""
     weight, seen = np.ones((len(values), 1)) if weights is None else weights[:, None], ~np.isnan(values)
     if seen.all():

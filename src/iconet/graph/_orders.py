@@ -19,6 +19,9 @@ PENALTY = 2.0  # Times BIC's own price of an edge, as BOSS and FLOP have it.
 MOST_PEOPLE = 10_000
 LEAST_PEOPLE = 20  # Who answered both questions. Fewer can show no edge.
 TYPICAL = 0.15  # The size of a correlation between two of a survey's columns.
+# The others count as leaving at least one part in so many of a trait's variance. Where answers act by their codes, the
+# traits can seem to explain each other wholly, and without this no edge would be worth its price.
+EXPLAINED = 10.0
 TIE = 1e-6  # Equivalent graphs differ in their score by rounding alone.
 
 
@@ -50,7 +53,7 @@ def order_search(
     correlation = correlation / (1 + (noise - 2 * np.median(noise)).clip(0) / TYPICAL**2 * (1 - np.eye(size)))
     correlation = positive_definite(correlation, max(np.median(blur) * np.sqrt(size / people.max()), 1e-6))
     # The blur counts for more where the others leave little of a trait unexplained, and its edges must gain more.
-    unsure = 1 + (1 / reliability - 1) * np.diag(np.linalg.inv(correlation))
+    unsure = 1 + (1 / reliability - 1) * np.diag(np.linalg.inv(correlation)).clip(None, EXPLAINED)
     price = PENALTY * np.log(counted) / counted * np.maximum(counted * np.outer(unsure, unsure) / people.clip(1), 1)
     price = np.where(known.required, 0, np.where(known.allowed & (people >= LEAST_PEOPLE), price, np.inf))
     family = cache(partial(_family, correlation, price * counted, counted))

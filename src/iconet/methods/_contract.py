@@ -80,6 +80,9 @@ class Method(Protocol):
         """What the fitted mechanism consists of, in plain words."""
 
     @property
+    def outcome_count(self) -> int: ...
+
+    @property
     def factor_width(self) -> int:
         """The factor's units: 0 where the outcomes share none that can be told from their own noise."""
 

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import msgspec
+import numpy as np
 
 from iconet import questions
-from iconet._errors import InputError, count
+from iconet._errors import InputError
 from iconet._work import unwatched
 from iconet.fitting import Fitted
 from iconet.pages._rendering import render
-from iconet.questions import Change, Goal, usual_goal
+from iconet.questions import LEVEL, Change, Goal, usual_goal
 from iconet.reading import Survey
-from iconet.study import Answers, Coded, Variable, with_ids
-
-LEVEL = 0.95
+from iconet.study import Answers, Coded, Variable, passing, with_ids
 
 
 @dataclass(frozen=True)
@@ -27,11 +26,11 @@ class Person:
     @classmethod
     def in_survey(cls, fitted: Fitted, survey: Survey, id: str) -> Self:
         row = with_ids(survey, fitted.codebook.id_in(survey), [id])
-        if len(row.table) > 1:
-            raise InputError(
-                f"The id {id} has {count(len(row.table), 'row', 'rows')} in {survey.source}. Keep one of them."
-            )
-        return cls(Answers.read(fitted.codebook, row), id)
+        if row.size > 1 and (passes := passing(row, fitted.study)).any():
+            row = row.only(passes)
+        if row.size > 1:
+            raise InputError(f"The id {id} has {row.size:,} rows in {survey.source}. Keep one of them.")
+        return cls(Answers.read(fitted.codebook, row.holding(fitted.codebook.columns())), id)
 
 
 class Score(msgspec.Struct):
@@ -147,6 +146,4 @@ def _changes(plan: str, causes: tuple[Variable, ...]) -> dict[str, float]:
 
 
 def _band(outcome: Variable, score: float | None) -> str | None:
-    """A band starts at its lowest score, as in scoring."""
-    reached = (band for band, low in outcome.measure.bands.items() if score is not None and score >= low - 1e-6)
-    return max(reached, key=outcome.measure.bands.__getitem__, default=None)
+    return outcome.measure.bands_of(np.array([score], float))[0]

@@ -1,13 +1,11 @@
 """Filling the templates. Every value is escaped, so that a label or an id from a file stays text."""
 
 import math
-import os
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from iconet._atomic import replacing
 from iconet._words import show
 from iconet.questions import CHANCE_NOTE, IF_ASSUMED, SELF_HARM_NOTE
 from iconet.study import FEWEST, Variable
@@ -15,11 +13,6 @@ from iconet.study import FEWEST, Variable
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
-
-
-def save_page(html: str, path: str | os.PathLike[str]) -> None:
-    with replacing(path) as file:
-        file.write(html.encode())
 
 
 @cache

@@ -7,25 +7,23 @@ import polars as pl
 from markupsafe import Markup
 
 from iconet import questions
+from iconet._atomic import make_folder, write_file
 from iconet._errors import InputError
-from iconet._work import Progress
+from iconet._work import Progress, stage
 from iconet.checking import check
 from iconet.discovery import find_graph
 from iconet.fitting import Fitted
-from iconet.pages._rendering import render, save_page
+from iconet.pages._rendering import render
 from iconet.presentation import as_svg, curves, forest, graph_svg, heatmaps, row_names, save_svg
-from iconet.questions import IF_ASSUMED, Change
-from iconet.reading import Survey
-from iconet.study import FEWEST, LEAST_PEOPLE, Coded
+from iconet.questions import IF_ASSUMED, LEVEL, Change
+from iconet.study import FEWEST, LEAST_PEOPLE, Cohort
 
-LEVEL = 0.95
 _FIGURES = ("decreased", "same", "increased", "^mean_.*$", "low", "high")
 
 
 def save_report(
     fitted: Fitted,
-    survey: Survey,
-    coded: Coded,
+    cohort: Cohort,
     path: str | os.PathLike[str],
     folder: str | os.PathLike[str] | None,
     kind: str,
@@ -33,19 +31,17 @@ def save_report(
 ) -> None:
     if kind not in ("svg", "png", "pdf"):
         raise InputError(f"Charts are saved as svg, png or pdf, and not as {kind!r}.")
-    if len(coded.ids) < LEAST_PEOPLE:
+    if cohort.survey.size < LEAST_PEOPLE:
         raise InputError(
             f"A report is on the fitting data, and needs {LEAST_PEOPLE} people. For one person, give their id."
         )
 
-    def stage(number: int) -> Progress:
-        return lambda share: progress((number + share) / 5)
-
-    population = questions.population(fitted, coded, True, LEVEL, stage(0))
+    stages = [stage(progress, number, 5) for number in range(5)]
+    population = questions.population(fitted, cohort, True, LEVEL, stages[0])
     population = population.with_columns(
         pl.when(pl.col("people_changed") >= FEWEST).then(pl.col(*_FIGURES)).name.keep()
     )
-    doses = questions.dose_response(fitted, coded, stage(1))
+    doses = questions.dose_response(fitted, cohort, stages[1])
     charts = {
         "effects": as_svg(
             forest(population, "Mean change among the people who would move", f"With 95% intervals, {IF_ASSUMED}.")
@@ -70,11 +66,11 @@ def save_report(
     reasons: dict[str, str] = {}
     for name, make in {
         "graph": lambda: charts.update(
-            graph=graph_svg(find_graph(survey, fitted.study, "order", None, None, fitted.seed, stage(2)))
+            graph=graph_svg(find_graph(cohort.survey, fitted.study, "order", None, None, fitted.seed, stages[2]))
         ),
-        "checks": lambda: parts.update(checks=check(fitted, coded, stage(3))),
+        "checks": lambda: parts.update(checks=check(fitted, cohort, stages[3])),
         "ties": lambda: parts.update(
-            ties=questions.sensitivity(fitted, coded, Change(), Change(), None, LEVEL, stage(4))
+            ties=questions.sensitivity(fitted, cohort, Change(), Change(), None, LEVEL, stages[4])
         ),
     }.items():
         try:
@@ -85,17 +81,14 @@ def save_report(
     html = render(
         "report.html",
         fitted=fitted,
-        people=len(coded.ids),
+        people=cohort.survey.size,
         charts={name: Markup(svg) for name, svg in charts.items()},  # Their writers have escaped the text in them.
         effects=population.with_columns(row_names(population)).partition_by("row"),
         reasons=reasons,
         **{name: parts[name].to_dicts() if name in parts else [] for name in ("checks", "ties")},
     )
-    save_page(html, path)
+    write_file(path, html)
     if folder is not None:
-        try:
-            Path(folder).mkdir(exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+        make_folder(folder)
         for name, svg in charts.items():
             save_svg(svg, Path(folder) / f"{name}.{kind}")

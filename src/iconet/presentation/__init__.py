@@ -6,12 +6,13 @@ from iconet.presentation._descriptions import describe_graph, describe_model, de
 from iconet.presentation._forest import forest
 from iconet.presentation._graph import GRAPH_KINDS, as_dot, graph_svg, save_graph
 from iconet.presentation._heatmap import heatmaps, row_names
-from iconet.presentation._table_files import TABLE_KINDS, kind_of, save_table
+from iconet.presentation._table_files import PAGE_KINDS, TABLE_KINDS, kind_of, save_table
 from iconet.presentation._terminal import progress_bar, show, tell
 
 __all__ = [
     "GRAPH_KINDS",
     "IMAGE_KINDS",
+    "PAGE_KINDS",
     "TABLE_KINDS",
     "as_dot",
     "as_svg",

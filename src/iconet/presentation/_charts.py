@@ -1,9 +1,10 @@
 """Charts as image files. Altair and its converter are slow to import, so each chart imports them itself."""
 
 import os
+from functools import partial
 from typing import Any
 
-from iconet._atomic import replacing
+from iconet._atomic import write_file
 from iconet.presentation._table_files import kind_of
 
 IMAGE_KINDS = (".png", ".svg", ".pdf")
@@ -25,8 +26,5 @@ def save_svg(svg: str, path: str | os.PathLike[str]) -> None:
     import vl_convert
 
     kind = kind_of(path, IMAGE_KINDS)
-    with replacing(path) as file:
-        if kind == ".svg":
-            file.write(svg.encode())
-        else:
-            file.write(vl_convert.svg_to_png(svg, scale=2) if kind == ".png" else vl_convert.svg_to_pdf(svg))
+    convert = {".svg": str, ".png": partial(vl_convert.svg_to_png, scale=2), ".pdf": vl_convert.svg_to_pdf}
+    write_file(path, convert[kind](svg))  # type: ignore[operator]

@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from iconet._atomic import replacing
+from iconet._atomic import write_file
 from iconet.presentation._charts import BLUE, IMAGE_KINDS, ORANGE, save_svg
 from iconet.presentation._table_files import kind_of
 
@@ -44,8 +44,7 @@ def as_dot(found: "Found") -> str:
 
 def save_graph(found: "Found", path: Path) -> None:
     if kind_of(path, GRAPH_KINDS) == ".dot":
-        with replacing(path) as file:
-            file.write(as_dot(found).encode())
+        write_file(path, as_dot(found))
     else:
         save_svg(graph_svg(found), path)
 

@@ -1,7 +1,8 @@
 """Results as files. Text stays text in a spreadsheet, and numbers stay numbers."""
 
+import io
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,9 +10,10 @@ import polars as pl
 
 from iconet._atomic import replacing
 from iconet._errors import InputError
+from iconet._limits import EXCEL_ROWS
 
 TABLE_KINDS = (".csv", ".parquet", ".xlsx", ".json")
-EXCEL_ROWS = 1_048_575  # Under the header.
+PAGE_KINDS = (".html", ".htm")
 EXCEL_DIGITS = 15
 
 
@@ -21,32 +23,52 @@ def kind_of(path: str | os.PathLike[str], kinds: Collection[str]) -> str:
     return kind
 
 
-def save_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
-    write = {".csv": _csv, ".parquet": pl.DataFrame.write_parquet, ".xlsx": _excel, ".json": pl.DataFrame.write_json}
-    kind = kind_of(path, TABLE_KINDS)
+def save_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
+    """A table that comes in parts is written a part at a time."""
+    write = {".csv": _csv, ".parquet": _parquet, ".xlsx": _excel, ".json": _json}[kind_of(path, TABLE_KINDS)]
     with replacing(path) as file:
-        write[kind](table, file)  # type: ignore[operator]
+        write(iter([table] if isinstance(table, pl.DataFrame) else table), file)
 
 
-def _csv(table: pl.DataFrame, file: BinaryIO) -> None:
+def _parquet(parts: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    from pyarrow.parquet import ParquetWriter  # Polars cannot add to a file.
+
+    with ParquetWriter(file, (first := next(parts).to_arrow()).schema, compression="zstd") as writer:
+        writer.write_table(first)
+        for part in parts:
+            writer.write_table(part.to_arrow())
+
+
+def _json(parts: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    file.write(b"[")
+    for number, part in enumerate(filter(len, parts)):
+        file.write(b"," * bool(number) + part.write_json().encode()[1:-1])
+    file.write(b"]")
+
+
+def _csv(parts: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     """A spreadsheet would run text that starts like a formula, so that gets an apostrophe in front."""
 
     def defused(text: pl.Expr) -> pl.Expr:
         risky = text.str.contains(r"^\s*[-=+@＝＋－＠]|^[\t\r]") & ~text.str.contains(r"^-\d+(\.\d+)?$")
         return pl.when(risky).then("'" + text).when(text != "").then(text)
 
-    names = pl.select(defused(pl.lit(pl.Series(table.columns)))).to_series()
-    texts = [name for name, kind in table.schema.items() if kind in (pl.String, pl.Categorical, pl.Enum)]
-    safe = table.with_columns(defused(pl.col(name).cast(pl.String)).alias(name) for name in texts)
-    safe.rename(dict(zip(table.columns, names, strict=True))).write_csv(file)
+    for number, table in enumerate(parts):
+        names = pl.select(defused(pl.lit(pl.Series(table.columns)))).to_series()
+        texts = [name for name, kind in table.schema.items() if kind in (pl.String, pl.Categorical, pl.Enum)]
+        safe = table.with_columns(defused(pl.col(name).cast(pl.String)).alias(name) for name in texts)
+        file.write(
+            safe.rename(dict(zip(table.columns, names, strict=True))).write_csv(include_header=not number).encode()
+        )
 
 
-def _excel(table: pl.DataFrame, file: BinaryIO) -> None:
+def _excel(parts: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     from xlsxwriter import Workbook
 
-    if len(table) > EXCEL_ROWS:
-        raise InputError(f"Excel holds {EXCEL_ROWS:,} rows, but the result has {len(table):,}. Use .csv or .parquet.")
-    with Workbook(file, {"in_memory": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}) as book:
+    table, content = pl.DataFrame(), io.BytesIO()
+    for part in parts:
+        EXCEL_ROWS.check(len(table := table.vstack(part)), "The result has at least")
+    with Workbook(content, {"in_memory": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
         for across, column in enumerate(table):
@@ -59,3 +81,4 @@ def _excel(table: pl.DataFrame, file: BinaryIO) -> None:
                     # `write` alone would take "=…" and "{=…}" for formulas, and "http://…" for a link.
                     (sheet.write_string if isinstance(value, str) else sheet.write)(down, across, value)
         sheet.autofit()
+    file.write(content.getvalue())

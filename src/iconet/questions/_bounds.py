@@ -10,6 +10,8 @@ from iconet._arrays import Floats
 from iconet._errors import InputError
 from iconet.questions._counterfactual import Group
 
+LEVEL = 0.95  # Of an interval, unless another is asked for.
+
 
 def checked_level(level: float) -> float:
     if not isinstance(level, Real) or not 0 < level < 1:
@@ -28,8 +30,11 @@ def bounds(group: Group, values: Floats, mean: Floats, level: float, ends: Any) 
     if values.shape[1] == 1:
         low, high = np.moveaxis(np.sort(flat)[..., [int(inner * scenarios), -1 - int(inner * scenarios)]], -1, 0)
     else:
-        weights = np.broadcast_to(np.repeat(group.weights, scenarios, 1)[:, None], flat.shape)
-        low, high = np.quantile(flat, [inner, 1 - inner], -1, method="inverted_cdf", weights=weights)
+        # NumPy's weighted quantile does this, in four times as long.
+        order = np.argsort(flat)
+        below = np.take_along_axis(group.weights[:, None] / scenarios, order // scenarios, -1).cumsum(-1)
+        ranks = np.stack([(below < share - 1e-12).sum(-1) for share in (max(inner, 1e-9), 1 - inner)], -1)
+        low, high = np.moveaxis(np.take_along_axis(flat, np.take_along_axis(order, ranks, -1), -1), -1, 0)
     low, high = np.minimum(low, mean), np.maximum(high, mean)
     if tail < 0.5 / scenarios:  # Past the last scenario, it grows as a normal's would.
         stretch = ndtri(tail) / ndtri(0.5 / scenarios)

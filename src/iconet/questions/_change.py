@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
@@ -99,6 +100,10 @@ class Change:
                 moved.add(child.position)
                 found.append(child)
         return found
+
+    def reached(self, children: Iterable[Child]) -> AbstractSet[int]:
+        """The causes that it moves, itself or along the edges."""
+        return {step.position for step in self.steps} | {child.position for child in self.followers(children)}
 
     def differs(self, other: "Change", causes: Floats) -> Bools:
         """Whose causes the two changes leave different. Someone who skipped a changed cause counts."""

@@ -1,6 +1,6 @@
 """Pearl's three steps for a group of people: abduction once, then any number of actions and predictions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from iconet._arrays import Bools, Floats, Ints
-from iconet._work import Progress
+from iconet._work import Progress, Result, on_all_cores
 from iconet.fitting import Fitted
 from iconet.methods import Causes, Child, FactorMethod, Scenarios
 from iconet.questions._change import Change
@@ -70,10 +70,20 @@ class Group:
         vars(taken)["_factual"] = self._factual[at]
         return taken
 
+    @property
+    def places(self) -> Ints:
+        """Where its people lie among everyone asked about."""
+        return self.coded.start + self.people
+
     def mean(self, values: Floats | Bools) -> Floats:
         """Each person's mean over their fills and scenarios: [person, n] from [person, fill, n, scenario]."""
         weighed = values.mean(-1) * self.weights[..., None]
         return np.ascontiguousarray(weighed.swapaxes(1, 2)).sum(-1)
+
+    @cached_property
+    def answers(self) -> Floats:
+        """The causes as they were given, with their gaps: [person, cause]."""
+        return self.coded.causes[self.people]
 
     @cached_property
     def weights(self) -> Floats:
@@ -121,7 +131,7 @@ class Group:
     def moved(self, after: Causes, scenarios: Scenarios | None = None) -> tuple[Floats, Floats]:
         """The change in each score, and the part of it that is arithmetic: [person, fill, outcome, scenario]."""
         # Against the model's own factual scores, so that no change gives exactly 0, however unlikely the person is.
-        moved = self._by_person(after.outcomes(self.fitted.method, scenarios or self.scenarios))
+        moved = self._by_person(self._outcomes(after, scenarios))
         moved -= self._factual
         arithmetic = np.zeros(moved.shape if self.coded.part_counts else (*moved.shape[:3], 1))
         for (j, k), counts in self.coded.part_counts.items():
@@ -140,6 +150,15 @@ class Group:
             causes[:, j] = drawn.mean(1)
         far = np.maximum(model.far, model.strangeness(_rows(self.causes)) + 1e-6) if unless_before else model.far
         return self.mean(self._by_person(model.strangeness(causes) > far)[..., None, None]) > 0.5
+
+    def _outcomes(self, after: Causes, scenarios: Scenarios | None) -> Floats:
+        """[row, outcome, scenario]. Rows that no change reaches are not worked out again."""
+        if scenarios or after.drawn or (moves := (after.sure != _rows(self.causes)).any(1)).mean() > 0.9:
+            return after.outcomes(self.fitted.method, scenarios or self.scenarios)
+        outcomes, rows = self._factual.reshape(len(moves), *self._factual.shape[2:]).copy(), np.flatnonzero(moves)
+        if len(rows):
+            outcomes[rows] = self.fitted.method.outcomes(self.scenarios.only(rows), after.sure[rows])
+        return outcomes
 
     def _noise(self, child: Child) -> tuple[Scenarios, Floats]:
         if child.position not in self._noises:
@@ -188,17 +207,31 @@ def answerable(fitted: Fitted, coded: Coded, need_outcomes: bool = True) -> Bool
     return coded.complete if need_outcomes else np.isnan(coded.causes).sum(1) == 0
 
 
-def groups(fitted: Fitted, coded: Coded, progress: Progress, need_outcomes: bool = True) -> Iterator[Group]:
-    """Everyone who can be answered for."""
-    known, done = answerable(fitted, coded, need_outcomes), 0
+def each_group(
+    fitted: Fitted, coded: Coded, work: Callable[[Group], Result], progress: Progress, need_outcomes: bool = True
+) -> Iterator[Result]:
+    """What `work` makes of everyone who can be answered for. It runs on all cores."""
+    known = answerable(fitted, coded, need_outcomes)
     gaps = np.isnan(coded.causes).any(1) & known
-    for people, fills in ((np.flatnonzero(known & ~gaps), 1), (np.flatnonzero(gaps), FILLS)):
-        for start in range(0, len(people), ROWS // fills):
-            some = people[start : start + ROWS // fills]
-            causes = fitted.cause_model.fill(coded.causes[some], fills) if fills > 1 else coded.causes[some, None]
-            yield Group.of(fitted, coded, some, causes, need_outcomes)
-            done += len(some) * fills
-            progress(done / (known.sum() + (FILLS - 1) * gaps.sum()))
+    tasks = [
+        (people[start : start + ROWS // fills], fills)
+        for people, fills in ((np.flatnonzero(known & ~gaps), 1), (np.flatnonzero(gaps), FILLS))
+        for start in range(0, len(people), ROWS // fills)
+    ]
+
+    def on(task: tuple[Ints, int]) -> Result:
+        people, fills = task
+        causes = fitted.cause_model.fill(coded.causes[people], fills) if fills > 1 else coded.causes[people, None]
+        return work(Group.of(fitted, coded, people, causes, need_outcomes))
+
+    for done, result in enumerate(on_all_cores(on, tasks), 1):
+        yield result
+        progress(done / len(tasks))
+
+
+def groups(fitted: Fitted, coded: Coded, progress: Progress, need_outcomes: bool = True) -> Iterator[Group]:
+    """The groups themselves, in order, for work that adds to one total."""
+    return each_group(fitted, coded, lambda group: group, progress, need_outcomes)
 
 
 def _rows(causes: Floats) -> Floats:

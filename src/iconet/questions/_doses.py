@@ -3,19 +3,21 @@
 import numpy as np
 import polars as pl
 
+from iconet._arrays import Floats
 from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._change import Change, Step
-from iconet.questions._counterfactual import groups
+from iconet.questions._counterfactual import Group, each_group
 from iconet.questions._grouping import factor_bands
-from iconet.study import FEWEST, Coded
+from iconet.study import FEWEST, Cohort
 
+PEOPLE = 10_000  # Whose mean a chart cannot tell from everyone's.
 POINTS = 5  # Along a cause with many levels.
 
 
-def dose_response(fitted: Fitted, coded: Coded, progress: Progress) -> pl.DataFrame:
+def dose_response(fitted: Fitted, cohort: Cohort, progress: Progress) -> pl.DataFrame:
     """Leaves out levels and bands of fewer than FEWEST people. These are the model's own, shrunk means."""
-    codebook, steps = fitted.codebook, []
+    codebook, coded, steps = fitted.codebook, cohort.some(PEOPLE), []
     for j, cause in enumerate(codebook.causes):
         values = np.array(cause.levels if cause.held else np.linspace(*cause.reach, POINTS))
         if not cause.fixed and not cause.unordered:
@@ -27,10 +29,13 @@ def dose_response(fitted: Fitted, coded: Coded, progress: Progress) -> pl.DataFr
     members = (
         np.array([(bands == name).fill_null(False) for name in names]).reshape(len(names), -1) * coded.design.weights
     )
-    sums = np.zeros((len(steps), len(names), len(codebook.outcomes)))
-    for group in groups(fitted, coded, progress):
-        for total, step in zip(sums, steps, strict=True):
-            total += members[:, group.people] @ group.mean(group.scores + group.moved(group.after(Change((step,))))[0])
+
+    def totals(group: Group) -> list[Floats]:
+        after = (group.scores + group.moved(group.after(Change((step,))))[0] for step in steps)
+        return [members[:, group.people] @ group.mean(scores) for scores in after]
+
+    shape = len(steps), len(names), len(codebook.outcomes)
+    sums = sum((np.reshape(each, shape) for each in each_group(fitted, coded, totals, progress)), np.zeros(shape))
     means = sums / members.sum(1)[:, None].clip(1e-300)
     rows = [
         (steps[s].cause.name, steps[s].value, names[b], codebook.outcomes[k].name, mean)

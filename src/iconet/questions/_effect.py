@@ -1,6 +1,7 @@
 """The mean effect of a change, over everyone or in groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,21 +13,21 @@ from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._case import Case, risks
 from iconet.questions._change import Change
-from iconet.questions._counterfactual import Group, answerable, groups
+from iconet.questions._counterfactual import Group, groups
 from iconet.questions._estimate import Estimate
 from iconet.questions._grouping import Grouping
 from iconet.questions._labels import RULED_OUT, averaged, downstream, figures, ruled_out
-from iconet.questions._totals import Totals, freedom, left_out
-from iconet.study import Coded
+from iconet.questions._totals import Totals, freedom, remarks_on
+from iconet.study import Cohort
 
-MOST_GROUPS = 200
-KEPT_SCENARIOS = slice(None, None, 8)  # Enough of each person's to show how the scores are spread.
+# These many people, and these scenarios of each, are enough to show how the scores are spread.
+KEPT_PEOPLE, KEPT_SCENARIOS = 200_000, slice(None, None, 8)
 OUTSIDE = "the model does not know these groups, so they differ only through their causes and scores"
 
 
 def effect(
     fitted: Fitted,
-    coded: Coded,
+    cohort: Cohort,
     change: Change,
     versus: Change,
     by: Grouping | None,
@@ -37,39 +38,30 @@ def effect(
     """The mean of `change` less that of `versus`. With groups, also each one's difference from the first."""
     if case and fitted.method.remainder is None:
         raise InputError("The paper's method gives one score and no chances, so it has no prevalence. Use the default.")
-    both = Change(change.steps + versus.steps, change.propagate)
-    remarks = change.cautions() + versus.cautions() + left_out(fitted, coded) + [OUTSIDE] * bool(by and by.outside)
-    values = by.values if by else pl.repeat("all", len(coded.ids), eager=True)
-    labels = values.filter(answerable(fitted, coded)).unique().sort(nulls_last=True).rename("group")
-    if len(labels) > MOST_GROUPS:
-        raise InputError(
-            f"`by` makes {len(labels):,} groups, and {MOST_GROUPS} is the most. Cut the column into bands."
-        )
-    places = values.to_frame("group").join(
-        labels.to_frame().with_row_index(), "group", "left", nulls_equal=True, maintain_order="left"
-    )
-    member = places["index"].fill_null(len(labels)).to_numpy()
-    moved = {step.position for step in both.steps} | {child.position for child in both.followers(fitted.children)}
-    within = by.cause if by and by.cause not in moved else None
+    both, units = Change(change.steps + versus.steps, change.propagate), cohort.design.units()
+    labels, member = by.numbered() if by else (pl.Series("group", ["all"]), np.zeros(cohort.survey.size, np.uint8))
+    within = by.cause if by and by.cause not in both.reached(fitted.children) else None
     # A regression within the groups tells how sure their differences are. Without one, the model's own doubt must.
-    in_doubt = bool(by) and within is None
-    new, old = (_Side.of(fitted, coded, each, member, len(labels), within, case, in_doubt) for each in (change, versus))
-    for group in groups(fitted, coded, progress):
+    in_doubt, thinning = bool(by) and within is None, -(-cohort.survey.size // KEPT_PEOPLE)
+    new, old = (
+        _Side(each, member, [Totals(fitted, cohort.design, units, within) for _ in labels], case, thinning, in_doubt)
+        for each in (change, versus)
+    )
+    changed = np.zeros(len(labels), int)
+    for group in (group for part in cohort.watched(progress) for group in groups(fitted, *part)):
+        changed += np.bincount(member[group.places][change.differs(versus, group.answers)], minlength=len(labels))
         for side in (new, old):
             side.add(group)
 
-    named = {f"moved_{step.cause.name}" for step in both.steps}
-    names, changed = (
-        [n for n in figures(fitted, change, versus) if n not in named],
-        change.differs(versus, coded.causes),
-    )
-    degrees, firsts, rows = freedom(fitted), dict[str, Estimate](), []
-    for g in range(len(labels)):
+    answered = [totals.people for totals in new.totals]
+    remarks = change.cautions() + versus.cautions() + remarks_on(cohort, sum(answered))
+    remarks += [OUTSIDE] * bool(by and by.outside)
+    named, shown = {f"moved_{step.cause.name}" for step in both.steps}, np.flatnonzero(answered)
+    names = [name for name in figures(fitted, change, versus) if name not in named]
+    degrees, firsts, rows = freedom(fitted), dict[str, Estimate](), list[dict[str, Any]]()
+    for g in shown.tolist():
         compared = {"difference": new.estimate(g, "change") - old.estimate(g, "change")}
-        row: dict[str, Any] = {
-            "people": new.totals[g].people,
-            "people_changed": (changed & (member == g) & answerable(fitted, coded)).sum(),
-        }
+        row: dict[str, Any] = {"people": answered[g], "people_changed": changed[g]}
         row |= zip(("mean_change", "low", "high"), compared["difference"].with_interval(level, degrees), strict=True)
         row |= {averaged(name): (new.estimate(g, name) - old.estimate(g, name)).value for name in names[1:]}
         found = {}
@@ -78,7 +70,7 @@ def effect(
             compared["difference_in_risk_difference"], found = after - before, risks(before, after, level, degrees)
         for name, estimate in compared.items() if by else ():
             found[name] = (estimate - firsts.setdefault(name, estimate)).with_interval(level, degrees) * (
-                1 if g else np.nan
+                1 if rows else np.nan
             )
         for name, interval in found.items():
             row |= zip((name, f"{name}_low", f"{name}_high"), interval, strict=True)
@@ -88,11 +80,13 @@ def effect(
     columns = {
         name: np.array([np.broadcast_to(row[name], len(outcomes)) for row in rows]).T.ravel() for name in rows[0]
     }
-    outcome, place = np.divmod(np.arange(len(outcomes) * len(labels)), len(labels))
+    outcome, place = np.divmod(np.arange(len(outcomes) * len(shown)), len(shown))
+    labels = labels.gather(shown[place])
     notes = pl.Series("note", ["; ".join(remarks + [RULED_OUT] * bool(each)) for each in assumed])
     return pl.DataFrame(columns, nan_to_null=True).select(
         pl.Series("outcome", [each.name for each in outcomes]).gather(outcome),
-        labels.gather(place),
+        labels,
+        *([pl.Series("answer", map(by.words.get, labels), pl.String)] if by and by.words else []),
         pl.all(),
         downstream(fitted, change.propagate),
         notes.gather(outcome),
@@ -107,39 +101,27 @@ class _Side:
     member: Ints  # [person]: their group
     totals: list[Totals]
     case: Case | None
-    scores: list[tuple[Ints, Floats]]  # of the case's outcome: some people, and some scenarios of each
+    thinning: int  # Of so many people, one has scores kept.
+    in_doubt: bool
+    scores: list[tuple[Ints, Floats]] = field(default_factory=list)  # of the case's outcome
     #: For each group, the weighted sum of how far each draw of the weights moves its changes: [outcome, scenario].
-    wobbles: dict[int, Floats] | None
-
-    @classmethod
-    def of(
-        cls,
-        fitted: Fitted,
-        coded: Coded,
-        change: Change,
-        member: Ints,
-        size: int,
-        within: int | None,
-        case: Case | None,
-        in_doubt: bool,
-    ) -> "_Side":
-        units = coded.design.units()
-        totals = [Totals(fitted, coded.design, units, within) for _ in range(size)]
-        return cls(change, member, totals, case, [], {} if in_doubt and change.steps else None)
+    wobbles: dict[int, Floats] = field(default_factory=dict)
 
     def add(self, group: Group) -> None:
-        action, more, member = group.act(self.change), {}, self.member[group.people]
+        action, more, member = group.act(self.change), {}, self.member[group.places]
+        in_doubt = self.in_doubt and self.change.steps
         if self.case:
             scores = (group.scores + action.moved)[:, :, [self.case.outcome]]
             others = np.arange(action.moved.shape[2]) != self.case.outcome
             more["case"] = np.where(others, np.nan, group.mean(self.case.holds(scores)))
-            self.scores.append((group.people, scores[:, 0, 0, KEPT_SCENARIOS]))
+            kept = slice(None, None, self.thinning)
+            self.scores.append((group.places[kept], scores[kept, 0, 0, KEPT_SCENARIOS].copy()))
         low, high = group.fitted.codebook.ends[..., None]
-        if self.wobbles is not None:
+        if in_doubt:
             more["room"] = group.mean((group.scores + action.moved > low) & (group.scores + action.moved < high))
         for g in np.unique(member):
             self.totals[g].add(group, action, member == g, **more)
-        if self.wobbles is not None and (doubted := group.doubted()):
+        if in_doubt and (doubted := group.doubted()):
             weights = group.weights * group.coded.design.weights[group.people, None]
             apart = np.einsum("pf,pfks->pks", weights, doubted.moved(doubted.after(self.change))[0] - action.moved)
             for g in np.unique(member):
@@ -157,6 +139,11 @@ class _Side:
         )
         return totals.mean("case") + self._correction(g, "change") * per_point
 
+    @cached_property
+    def _rooms(self) -> tuple[Floats, Floats]:
+        """Each group's weight, and its share of scores that lie at neither end: [group, outcome]."""
+        return np.array([each.weight for each in self.totals]), np.array([t.mean("room").value for t in self.totals])
+
     def _correction(self, g: int, name: str) -> Estimate:
         """The remainder, and the doubt about how this group's mean differs from everyone's.
 
@@ -165,7 +152,7 @@ class _Side:
         remainder = self.totals[g].remainder(name)
         if not self.wobbles or name.startswith("moved_"):
             return remainder
-        sizes, room = [totals.weight for totals in self.totals], [totals.mean("room").value for totals in self.totals]
+        sizes, room = self._rooms
         usual = sizes @ np.nan_to_num(room) / sum(sizes)
         remainder *= np.divide(room[g], usual, out=np.ones(len(usual)), where=usual > 0)
         apart = self.wobbles[g] / (sizes[g] or np.nan) - sum(self.wobbles.values()) / sum(sizes)

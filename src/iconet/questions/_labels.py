@@ -7,6 +7,7 @@ from iconet.fitting import Fitted
 from iconet.questions._change import Change
 
 RULED_OUT = "0 by assumption: not among this outcome's `causes`"
+OUTSIDE_KEEP = "the study's `keep` leaves this row out of fitting"
 NEEDS_COMPLETE = "the paper's method needs complete rows"
 
 
@@ -35,7 +36,7 @@ def downstream(fitted: Fitted, propagate: bool) -> pl.Expr:
 def ruled_out(fitted: Fitted, change: Change) -> Bools:
     """The outcomes whose change is 0 by assumption, since the study lets none of the moved causes act on them."""
     codebook = fitted.codebook
-    moved = [step.position for step in change.steps] + [child.position for child in change.followers(fitted.children)]
+    moved = sorted(change.reached(fitted.children))
     names = {codebook.causes[j].name for j in moved}
     own = [y.name in codebook.splits and bool(names & {*codebook.splits[y.name].parts}) for y in codebook.outcomes]
     return (codebook.acts_on[moved].sum(0) + own == 0) & bool(moved)

@@ -12,16 +12,19 @@ from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._bounds import bounds
 from iconet.questions._change import Change
-from iconet.questions._counterfactual import Group, answerable, groups
-from iconet.questions._labels import NEEDS_COMPLETE, RULED_OUT, downstream, figures, ruled_out
-from iconet.study import Codebook, Coded
+from iconet.questions._counterfactual import Group, answerable, each_group
+from iconet.questions._labels import NEEDS_COMPLETE, OUTSIDE_KEEP, RULED_OUT, downstream, figures, ruled_out
+from iconet.study import Codebook, Coded, Variable
 
 
 def predict(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> pl.DataFrame:
     found = np.full((3, *coded.observed.shape), np.nan)
-    for group in groups(fitted, coded, progress, need_outcomes=False):
+
+    def answer(group: Group) -> None:
         mean = group.mean(group.scores).clip(*fitted.codebook.ends)
         found[:, group.people] = mean, *bounds(group, group.scores, mean, level, fitted.codebook.ends)
+
+    list(each_group(fitted, coded, answer, progress, need_outcomes=False))
     notes = Notes(coded.observed.shape)
     _note_causes(notes, fitted, coded, need_outcomes=False)
     return _by_outcome(fitted.codebook, coded, notes, predicted=found[0], low=found[1], high=found[2])
@@ -30,11 +33,14 @@ def predict(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> p
 def factor(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> pl.DataFrame:
     width = max(fitted.method.factor_width, 1)
     found, notes = np.full((4, len(coded.ids), width), np.nan), Notes((len(coded.ids), 1))
+
+    def answer(group: Group) -> None:
+        draws = group.scenarios.factor.astype(float).reshape(*group.causes.shape[:2], width, -1)
+        percentile = group.mean(ranks := 100 * ndtr(draws))
+        found[:, group.people] = group.mean(draws), percentile, *bounds(group, ranks, percentile, level, (0, 100))
+
     if fitted.method.factor_width:
-        for group in groups(fitted, coded, progress):
-            draws = group.scenarios.factor.astype(float).reshape(*group.causes.shape[:2], width, -1)
-            percentile = group.mean(ranks := 100 * ndtr(draws))
-            found[:, group.people] = group.mean(draws), percentile, *bounds(group, ranks, percentile, level, (0, 100))
+        list(each_group(fitted, coded, answer, progress))
         unseen = np.isnan(coded.modelled) & answerable(fitted, coded)[:, None]
         found[:, unseen.all(1)] = np.reshape([0, 50, 50 - 50 * level, 50 + 50 * level], (4, 1, 1))
         notes.add(unseen.all(1, keepdims=True), "no outcome known: this is everyone's average")
@@ -53,16 +59,15 @@ def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress
     names = ["counterfactual", "change", "low", "high", "change_common", "change_personal", *figures(fitted, change)]
     found = {name: np.full_like(observed, np.nan) for name in ["factual"] * fitted.method.as_published + names}
     strange, anyone = np.zeros((len(observed), 1), bool), replace(coded, observed=np.full_like(observed, np.nan))
-    for group in groups(fitted, coded, progress):
+
+    def answer(group: Group) -> None:
         action, seen = group.act(change), observed[group.people]
         ends = np.fmin(codebook.ends[0], seen), np.fmax(codebook.ends[1], seen)
         start = group.mean(group.scores)
         start = start if fitted.method.as_published else np.where(np.isnan(seen), start, seen)
         counterfactual = (start + action.means["change"]).clip(*ends)
-        doubted, alike = (
-            group.doubted() or group,
-            Group.of(fitted, anyone, group.people, group.causes, by_outcomes=False),
-        )
+        doubted = group.doubted() or group
+        alike = Group.of(fitted, anyone, group.people, group.causes, by_outcomes=False)
         moved = doubted.moved(doubted.after(change))[0] if doubted.doubt else action.moved
         low, high = bounds(doubted, doubted.scores + moved, counterfactual, level, ends)
         common = alike.mean(alike.moved(action.after)[0])
@@ -71,12 +76,12 @@ def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress
         for name, column in found.items():
             column[group.people] = answers[name]
         strange[group.people] = group.strange(action.after)
-    (low, high), moved = codebook.ends, found["change"]
 
-    notes = Notes(observed.shape)
-    notes.add(np.isnan(observed) & ~np.isnan(moved), "outcome missing: this is the expected score and change")
+    list(each_group(fitted, coded, answer, progress))
+    notes, beyond = Notes(observed.shape), list(map(Variable.is_beyond, codebook.outcomes, observed.T))
+    notes.add(np.isnan(observed) & ~np.isnan(found["change"]), "outcome missing: this is the expected score and change")
     notes.add(coded.prorated, "observed score prorated")
-    notes.add((observed < low) | (observed > high), "observed score beyond those seen in fitting")
+    notes.add(np.transpose(beyond), "observed score beyond those seen in fitting")
     notes.add(ruled_out(fitted, change), RULED_OUT)
     _note_causes(notes, fitted, coded)
     changed, touched = change.apply(coded.causes), change.differs(Change(), coded.causes)[:, None]
@@ -93,14 +98,13 @@ def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress
 def _note_causes(notes: Notes, fitted: Fitted, coded: Coded, need_outcomes: bool = True) -> None:
     codebook, known = fitted.codebook, answerable(fitted, coded, need_outcomes)[:, None]
     notes.add(~known, f"no answer, since {NEEDS_COMPLETE}")
+    notes.add(coded.outside is not None and coded.outside[:, None], OUTSIDE_KEEP)
     for outcome, values in zip(codebook.outcomes * need_outcomes, coded.modelled.T[..., None], strict=False):
         notes.add(np.isnan(values) & ~known, f"{outcome.name} missing")
     for cause, values in zip(codebook.causes, coded.causes.T[..., None], strict=True):
         notes.add(np.isnan(values) & ~known, f"{cause.name} missing")
         notes.add(np.isnan(values) & known, f"{cause.name} missing: filled from the other answers")
-        notes.add(
-            (values < cause.scale.low) | (values > cause.scale.high), f"{cause.name} beyond the values seen in fitting"
-        )
+        notes.add(cause.is_beyond(values), f"{cause.name} beyond the values seen in fitting")
 
 
 def _by_outcome(codebook: Codebook, coded: Coded, notes: Notes, **columns: Floats) -> pl.DataFrame:

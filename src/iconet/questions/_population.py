@@ -1,39 +1,46 @@
 """The paper's section 5.2: everyone who is not there already moves to each end of each changeable cause."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
 from iconet._errors import InputError, count
-from iconet._work import Progress
+from iconet._work import Progress, on_all_cores
 from iconet.fitting import Fitted
 from iconet.questions._change import Change, Step
-from iconet.questions._counterfactual import groups
+from iconet.questions._counterfactual import Group, groups
 from iconet.questions._grouping import as_column
 from iconet.questions._labels import RULED_OUT, averaged, downstream, figures, ruled_out
-from iconet.questions._totals import Totals, freedom, left_out
-from iconet.study import FEWEST, Coded, Variable
+from iconet.questions._totals import Totals, freedom, remarks_on
+from iconet.study import FEWEST, Cohort, Variable
 
 NOTICEABLE = 0.01  # The share of an outcome's range from which a change counts, as in the paper.
 _SHARES = ("decreased", "same", "increased")
 
 
-def population(fitted: Fitted, coded: Coded, propagate: bool, level: float, progress: Progress) -> pl.DataFrame:
-    codebook, remarks, units = fitted.codebook, left_out(fitted, coded), coded.design.units()
+def population(fitted: Fitted, cohort: Cohort, propagate: bool, level: float, progress: Progress) -> pl.DataFrame:
+    codebook, units, answered = fitted.codebook, cohort.design.units(), 0
     steps = [step for j, cause in enumerate(codebook.causes) if not cause.fixed for step in _ends(j, cause)]
     if not steps:
         raise InputError("Every cause in this model is only adjusted for (`fixed`), so none can be changed.")
     noticeable = NOTICEABLE * np.array([outcome.span for outcome in codebook.outcomes])
     changes = [Change((step,), propagate) for step in steps]
-    totals, movers = [Totals(fitted, coded.design, units) for _ in steps], np.zeros(len(steps), int)
-    for group in groups(fitted, coded, progress):
-        for s, change in enumerate(changes):
-            moves = change.differs(Change(), coded.causes[group.people])
-            movers[s] += moves.sum()
-            if moves.any() and not _too_rare(steps[s]):
-                action = group.act(change)
-                fell, rose = action.means["change"] <= -noticeable, action.means["change"] >= noticeable
-                totals[s].add(group, action, moves, decreased=fell, same=~(fell | rose), increased=rose)
+    totals, movers = [Totals(fitted, cohort.design, units) for _ in steps], np.zeros(len(steps), int)
 
+    def add(group: Group, s: int) -> None:
+        moves = changes[s].differs(Change(), group.answers)
+        movers[s] += moves.sum()
+        if moves.any() and not _too_rare(steps[s]):
+            action = group.act(changes[s])
+            fell, rose = action.means["change"] <= -noticeable, action.means["change"] >= noticeable
+            totals[s].add(group, action, moves, decreased=fell, same=~(fell | rose), increased=rose)
+
+    for group in (group for part in cohort.watched(progress) for group in groups(fitted, *part)):
+        answered += len(group.people)
+        list(on_all_cores(partial(add, group), range(len(steps))))
+
+    remarks = remarks_on(cohort, answered)
     names, degrees, rows = figures(fitted, *changes)[1:], freedom(fitted), []
     for step, change, people, total in zip(steps, changes, movers, totals, strict=True):
         note = _too_rare(step) or ("" if people else "everyone is there already")

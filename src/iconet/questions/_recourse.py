@@ -5,7 +5,6 @@ the result is that of trying every plan.
 """
 
 from itertools import combinations, groupby, product
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,17 +12,18 @@ import polars as pl
 
 from iconet._arrays import Bools, Floats, Ints
 from iconet._errors import InputError
+from iconet._limits import PLANS
 from iconet._words import show
 from iconet._work import Progress
 from iconet.fitting import Fitted
-from iconet.questions._counterfactual import ROWS, Group, groups
+from iconet.questions._counterfactual import ROWS, Group, each_group
 from iconet.questions._goal import Goal
-from iconet.questions._labels import NEEDS_COMPLETE
+from iconet.questions._labels import NEEDS_COMPLETE, OUTSIDE_KEEP
 from iconet.questions._levers import Lever, Plans, levers
 from iconet.questions._population import NOTICEABLE
 from iconet.study import Coded
 
-MOST_CHANGES, MOST_PLANS = 3, 100_000  # The second counts all that the levers allow, for one person.
+MOST_CHANGES = 3
 # The search picks the plans that the model's errors flatter. With this many times their size, chances come out true.
 DOUBT = 2.0
 SUREST = 0.99  # That every scenario succeeds shows no more than this.
@@ -60,18 +60,22 @@ def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int
         person: [(person, 1, None, None, None, f"no answer, since {NEEDS_COMPLETE}", *[None] * len(outcomes))]
         for person in range(len(coded.ids))
     }
-    for group in groups(fitted, coded, progress):
-        rows |= _Search(group, goal, usable, steps, costs).rows(int(wanted))
+    for found in each_group(
+        fitted, coded, lambda g: _Search(g, goal, usable, steps, costs).rows(int(wanted)), progress
+    ):
+        rows |= found
 
     names = [outcome.name + "_expected" * (outcome.name in _COLUMNS) for outcome in outcomes]
     schema = dict(zip(_COLUMNS, (int, int, str, float, float, str), strict=True)) | dict.fromkeys(names, float)
     table = pl.DataFrame([row for own in rows.values() for row in own], schema, orient="row")
     unguarded = [y.name for k, y in enumerate(outcomes) if k not in goal.outcomes and not y.measure.better]
+    may_worsen = f"{', '.join(unguarded)} may get worse, since the study does not say which way is `better`"
     remarks = [
         pl.when(pl.Series(coded.self_harm > 0).gather(table["id"])).then(pl.lit(SELF_HARM_NOTE)),
         pl.when(pl.col("note") != "").then("note"),
+        pl.when(coded.outside is not None and pl.Series(coded.outside).gather(table["id"])).then(pl.lit(OUTSIDE_KEEP)),
         pl.when(pl.col("plan") != "", pl.col("chance").is_not_null()).then(pl.lit(CHANCE_NOTE)),
-        pl.when(pl.col("plan") != "", bool(unguarded)).then(pl.lit(f"no `better` guards {', '.join(unguarded)}")),
+        pl.when(pl.col("plan") != "", bool(unguarded)).then(pl.lit(may_worsen)),
     ]
     return table.with_columns(
         id=coded.ids.gather(table["id"]), note=pl.concat_str(remarks, separator="; ", ignore_nulls=True)
@@ -80,12 +84,11 @@ def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int
 
 def _all_plans(usable: list[Lever], changes: int) -> Ints:
     """The steps that each plan takes with each lever, [plan, lever]. The first plan changes nothing."""
+    numbers = np.r_[1, np.zeros(changes, int)]  # Of plans with 0, 1, 2… changes, counted without listing them.
+    for lever in usable:
+        numbers[1:] += lever.steps * numbers[:-1]
+    PLANS.check(total := numbers.sum(), "These levers allow")
     sets = [chosen for size in range(changes + 1) for chosen in combinations(range(len(usable)), size)]
-    if (total := sum(prod(usable[at].steps for at in chosen) for chosen in sets)) > MOST_PLANS:
-        raise InputError(
-            f"These levers allow {total:,} plans, and {MOST_PLANS:,} is the most. Lower `max_changes`, or give causes "
-            "a larger `step` or a `max_steps` in the study."
-        )
     plans = np.zeros((total, len(usable)), np.int8)
     taken = (
         (chosen, sizes) for chosen in sets for sizes in product(*(range(1, usable[at].steps + 1) for at in chosen))
@@ -98,7 +101,7 @@ def _all_plans(usable: list[Lever], changes: int) -> Ints:
 class _Search:
     def __init__(self, group: Group, goal: Goal, usable: list[Lever], steps: Ints, costs: Floats) -> None:
         self.group, self.goal, self.levers, self.steps, self.costs = group, goal, usable, steps, costs
-        self.doubted, answers = group.doubted(DOUBT) or group, group.coded.causes[group.people]
+        self.doubted, answers = group.doubted(DOUBT) or group, group.answers
         # For each lever, where no step and then each number of steps leads: [person, steps + 1].
         self.reached = [
             np.pad(each.moved(answers[:, each.position]), ((0, 0), (1, 0)), constant_values=np.nan) for each in usable

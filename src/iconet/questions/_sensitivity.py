@@ -5,6 +5,7 @@ the rest as an effect of x. A true what-if keeps φ, so it lowers u by γ for ea
 ρ = corr(φ, x̃), that is ρ / √(1 − ρ²) standard deviations of u for each one of x̃.
 """
 
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -12,44 +13,51 @@ import polars as pl
 
 from iconet._arrays import Floats
 from iconet._errors import InputError
-from iconet._work import Progress
+from iconet._work import Progress, on_all_cores
 from iconet.fitting import Fitted
 from iconet.methods import FactorMethod
 from iconet.questions._change import Change, Step
-from iconet.questions._counterfactual import groups
+from iconet.questions._counterfactual import Group, groups
 from iconet.questions._labels import RULED_OUT, ruled_out
 from iconet.questions._totals import Totals, freedom
-from iconet.study import Coded
+from iconet.study import Cohort
 
 # The factor's steps per step of the cause at which effects are worked out. They are nearly straight in between.
 SLOPES = np.array([-3, -1.2, -0.5, -0.15, 0, 0.15, 0.5, 1.2, 3])
+# Each cause is tried at every slope, so a large sample is thinned to this many people times causes. The error that
+# this adds is in the interval, and small beside the fit's.
+ANSWERS, LEAST_PEOPLE = 200_000, 2_000
 LOADED = 0.15  # An outcome with a lower loading does not help to tell the others' apart.
 SPLIT = "two outcomes do not show how they share the factor, so this is the worst case, and the range takes in all"
 UNSEEN = "with no factor, the tie is to all that the causes leave unexplained, which is the worst case"
 
 
 def sensitivity(
-    fitted: Fitted, coded: Coded, change: Change, versus: Change, tie: float | None, level: float, progress: Progress
+    fitted: Fitted, cohort: Cohort, change: Change, versus: Change, tie: float | None, level: float, progress: Progress
 ) -> pl.DataFrame:
     """For the one cause that is changed or else, in turn, for a step up in each."""
     if not isinstance(method := fitted.method, FactorMethod):
         raise InputError("The paper's method has no model of the factor to tie to a cause. Use the default method.")
     if tie is not None and not (isinstance(tie, Real) and -1 < tie < 1):
         raise InputError(f"`tie` is a correlation between −1 and 1, but it is {tie!r}.")
-    pairs, units = _questions(fitted, method, change, versus), coded.design.units()
+    pairs = _questions(fitted, method, change, versus)
+    coded = cohort.some(max(ANSWERS // len(pairs), LEAST_PEOPLE))
+    units, some = coded.design.units(), len(coded.ids)
+    about = [*cohort.remarks, f"averaged over a sample of {some:,}" * (some < cohort.survey.size)]
     stretches, note = _stretches(method.loadings)
     stated = (tie or 0) / np.sqrt(1 - (tie or 0) ** 2) * stretches
     slopes = np.union1d(SLOPES, stated)
     totals = {key: [Totals(fitted, coded.design, units) for _ in slopes] for j in pairs for key in ((j, 0), (j, 1))}
+
+    def add(group: Group, key: tuple[int, int]) -> None:
+        (j, side), everyone = key, np.ones(len(group.people), bool)
+        asked, before = pairs[j][side], group.causes[..., j].ravel()
+        steps = (asked.of_cause(j, before) - before) / _ties(method, j)[0]
+        for slope, total in zip(slopes, totals[key], strict=True) if asked.steps else ():
+            total.add(group, group.act(asked, method.nudged(group.scenarios, -slope * steps)), everyone)
+
     for group in groups(fitted, coded, progress):
-        everyone, before = np.ones(len(group.people), bool), group.causes.reshape(-1, group.causes.shape[-1])
-        for (j, side), each_slope in totals.items():
-            steps = (pairs[j][side].of_cause(j, before[:, j]) - before[:, j]) / _ties(method, j)[0]
-            for slope, total in zip(slopes, each_slope, strict=True):
-                if pairs[j][side].steps:
-                    total.add(
-                        group, group.act(pairs[j][side], method.nudged(group.scenarios, -slope * steps)), everyone
-                    )
+        list(on_all_cores(partial(add, group), totals))
 
     rows, degrees, causes = [], freedom(fitted), fitted.codebook.causes
     for j, (asked, baseline) in pairs.items():
@@ -81,7 +89,7 @@ def sensitivity(
                         "tied_high": tied[:, 2].max(),
                     }
                 )
-                | {"note": "; ".join(filter(None, remarks))}
+                | {"note": "; ".join(filter(None, remarks + about))}
             )
     return pl.DataFrame(rows, schema_overrides={"yardstick": pl.String}).fill_nan(None)
 

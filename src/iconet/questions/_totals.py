@@ -10,19 +10,21 @@ from iconet._design import Design, Units
 from iconet._errors import InputError, count
 from iconet.fitting import Fitted
 from iconet.methods import Remainder
-from iconet.questions._counterfactual import Action, Group, answerable
+from iconet.questions._counterfactual import Action, Group
 from iconet.questions._estimate import Estimate
 from iconet.questions._labels import NEEDS_COMPLETE
-from iconet.study import Coded
+from iconet.study import Cohort
 
+_WITH_ERRORS = ("change", "case")  # Only these figures get an interval, and so a sum for each unit.
 _WHOLE, _REST = "outcomes", "outcomes without overlap"
 
 
-def left_out(fitted: Fitted, coded: Coded) -> list[str]:
-    """A remark on the people whom an average cannot take in."""
-    if not (known := answerable(fitted, coded)).any():
+def remarks_on(cohort: Cohort, answered: int) -> list[str]:
+    """On who is in an average, where so many could be answered for."""
+    if not answered:
         raise InputError(f"There is nobody to average over: every row has a gap, and {NEEDS_COMPLETE}.")
-    return [] if known.all() else [f"without {count(int((~known).sum()))}, since {NEEDS_COMPLETE}"]
+    others = cohort.survey.size - answered
+    return [*cohort.remarks, *[f"without {count(others)}, since {NEEDS_COMPLETE}"] * bool(others)]
 
 
 def freedom(fitted: Fitted) -> float:
@@ -35,8 +37,9 @@ class Totals:
 
     def __init__(self, fitted: Fitted, design: Design, units: Units, within: int | None = None) -> None:
         self.fitted, self.design, self.units, self.within, self.people = fitted, design, units, within, 0
-        self._weights, shape = np.zeros(len(units.strata)), (len(units.strata), len(fitted.codebook.outcomes))
-        self._sums: dict[str, Floats] = defaultdict(lambda: np.zeros(shape))
+        self._weights, outcomes = np.zeros(len(units.strata)), len(fitted.codebook.outcomes)
+        self._sums: dict[str, Floats] = defaultdict(lambda: np.zeros(outcomes))
+        self._by_unit: dict[str, Floats] = defaultdict(lambda: np.zeros((outcomes, len(units.strata))))
         # For each mechanism, its remainder and the causes that it takes; and how the people's hats have moved.
         causes, methods = (
             list(range(len(fitted.codebook.causes))),
@@ -56,18 +59,18 @@ class Totals:
 
     def add(self, group: Group, action: Action, who: Bools, **more: Floats) -> None:
         """`more` are other figures to average, each [person, outcome]."""
-        people = group.people[who]
+        people = group.places[who]
         weights, unit = self.design.weights[people], self.units.of[people]
         self.people += len(people)
         self._weights += np.bincount(unit, weights, len(self._weights))
         for name, values in (action.means | more).items():
-            for sums, own in zip(self._sums[name].T, values[who].T, strict=True):
+            self._sums[name] += weights @ values[who]
+            for sums, own in zip(self._by_unit[name], values[who].T, strict=True) if name in _WITH_ERRORS else ():
                 sums += np.bincount(unit, weights * own, len(sums))
 
-        rows, shares = np.repeat(who, group.causes.shape[1]), (weights[:, None] * group.weights[who]).reshape(-1, 1)
-        before, after = group.causes[who].reshape(len(shares), group.causes.shape[2]), action.after.sure[rows]
-        moved = {j: after[:, [j]] for j in np.flatnonzero((before != after).any(0)).tolist()}
-        moved |= {j: drawn[rows] for j, drawn in action.after.drawn.items()}
+        shares = ((self.design.weights[group.places] * who)[:, None] * group.weights).reshape(-1, 1)
+        before, after = group.causes.reshape(len(shares), -1), action.after.sure
+        moved = {j: after[:, [j]] for j in np.flatnonzero((before != after).any(0)).tolist()} | action.after.drawn
         for key, (remainder, causes) in self._remainders.items():
             for at, j in ((at, j) for at, j in enumerate(causes) if j in moved):
                 share = shares / moved[j].shape[1] * (moved[j] != before[:, [j]])
@@ -79,10 +82,11 @@ class Totals:
     def mean(self, name: str) -> Estimate:
         """As the model has it, with the error that comes from who was sampled."""
         total = self.weight or np.nan
-        value = self._sums[name].sum(0) / total
-        return Estimate(
-            value, {"sample": self.units.errors((self._sums[name] - np.outer(self._weights, value)) / total)}
-        )
+        value = self._sums[name] / total
+        if name not in _WITH_ERRORS:
+            return Estimate(value)
+        apart = self._by_unit[name].T - np.outer(self._weights, value)
+        return Estimate(value, {"sample": self.units.errors(apart / total)})
 
     def estimate(self, name: str) -> Estimate:
         """One of the `figures`, with its remainder."""

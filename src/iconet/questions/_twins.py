@@ -9,16 +9,20 @@ from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._change import Change
 from iconet.questions._people import what_if
-from iconet.study import Coded, Variable
+from iconet.study import Cohort, Variable
+
+PEOPLE = 1_000_000  # Among whom pairs are sought, since all of them must be in memory at once.
 
 
-def twins(fitted: Fitted, coded: Coded, change: Change, level: float, progress: Progress) -> pl.DataFrame:
+def twins(fitted: Fitted, cohort: Cohort, change: Change, level: float, progress: Progress) -> pl.DataFrame:
     """For each set of answers, the two people whose changes differ most. The most different pairs come first."""
     if not change.steps:
         raise InputError('Say what to change, as in set={"sleep": 0}.')
-    codebook = fitted.codebook
+    codebook, coded = fitted.codebook, cohort.some(PEOPLE)
     coded = coded.only(coded.complete & change.differs(Change(), coded.causes))
-    _, group, sizes = np.unique(coded.causes, axis=0, return_inverse=True, return_counts=True)
+    alike = pl.DataFrame(coded.causes + 0.0, orient="row").select(pl.struct(pl.all()).rank("dense")).to_series()
+    group = alike.to_numpy().astype(int)
+    sizes = np.bincount(group)
     shared = sizes[group] > 1
     coded, group = coded.only(shared), group[shared]
     answers, outcomes = what_if(fitted, coded, change, level, progress), len(codebook.outcomes)
@@ -43,7 +47,9 @@ def twins(fitted: Fitted, coded: Coded, change: Change, level: float, progress: 
         pl.exclude("note"),
         pl.Series("answers", same, pl.String).gather(pair),
         pl.Series("people_alike", sizes[group[chosen[::2]]][pair]),
-        "note",
+        pl.col("note")
+        .add(f"; sought among a sample of {PEOPLE:,}" * (cohort.survey.size > PEOPLE))
+        .str.strip_prefix("; "),
     )
 
 

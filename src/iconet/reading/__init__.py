@@ -2,7 +2,7 @@
 
 from iconet.reading._files import read
 from iconet.reading._numbers import whole_if_possible
-from iconet.reading._survey import Survey
+from iconet.reading._survey import PART, Survey
 from iconet.reading._tables import Data, as_survey, like
 
-__all__ = ["Data", "Survey", "as_survey", "like", "read", "whole_if_possible"]
+__all__ = ["PART", "Data", "Survey", "as_survey", "like", "read", "whole_if_possible"]

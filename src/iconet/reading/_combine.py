@@ -7,26 +7,27 @@ import polars as pl
 
 from iconet._errors import InputError, count, listing
 from iconet._words import show
+from iconet.reading._scan import Scan
 from iconet.reading._survey import Survey
 
 
 def combine(surveys: list[Survey], id: str | None) -> Survey:
     alike: dict[frozenset[str], list[Survey]] = {}
     for survey in surveys:
-        alike.setdefault(frozenset(survey.table.columns), []).append(survey)
-    stacks = [reduce(_stack, group) for group in alike.values()]
+        alike.setdefault(frozenset(survey.columns), []).append(survey)
+    stacks = [_stack(group) for group in alike.values()]
     if len(stacks) == 1:
         return stacks[0]
     shared = sorted(frozenset.intersection(*alike))
     if id is None and len(shared) != 1:
         raise InputError(
             f"The files share {'the columns ' + listing(shared) if shared else 'no column'}. "
-            "Name the id column to join them on."
+            "Name the id column to join them on, with --id-column or `id`."
         )
     key = id or shared[0]
-    stacks = [replace(each, table=each.table.rename({each.find(key): key}), id=key) for each in stacks]
+    stacks = [replace(each, rows=each.table.rename({each.find(key): key}), id=key) for each in stacks]
     kind = _kind_of_id(stacks, key)
-    stacks = [replace(each, table=each.table.cast({key: kind})) for each in stacks]
+    stacks = [replace(each, rows=each.table.cast({key: kind})) for each in stacks]
     for survey in stacks:
         # Files of different people, such as two years of one survey, have columns in common in place of ids.
         others = [other.table for other in stacks if other is not survey]
@@ -51,9 +52,16 @@ def _kind_of_id(surveys: list[Survey], key: str) -> pl.DataType:
     return pl.String()
 
 
-def _stack(first: Survey, second: Survey) -> Survey:
-    table = pl.concat([first.table, second.table.select(first.table.columns)], how="vertical_relaxed")
-    return _merged(first, second, table, f"Added {count(len(second.table), 'row', 'rows')} from {second.source}.")
+def _stack(surveys: list[Survey]) -> Survey:
+    """Parquet files stay where they are."""
+    if len(scans := [each.rows for each in surveys if isinstance(each.rows, Scan)]) == len(surveys):
+        rows: pl.DataFrame | Scan = Scan.stacked(scans) if len(scans) > 1 else scans[0]
+    else:
+        rows = pl.concat([each.table[list(surveys[0].columns)] for each in surveys], how="vertical_relaxed")
+    stack = surveys[0]
+    for each in surveys[1:]:
+        stack = _merged(stack, each, rows, f"Added {count(each.size, 'row', 'rows')} from {each.source}.")
+    return stack
 
 
 def _join(first: Survey, second: Survey) -> Survey:
@@ -75,7 +83,7 @@ def _join(first: Survey, second: Survey) -> Survey:
     )
 
 
-def _merged(first: Survey, second: Survey, table: pl.DataFrame, note: str) -> Survey:
+def _merged(first: Survey, second: Survey, table: pl.DataFrame | Scan, note: str) -> Survey:
     for name in first.value_labels.keys() & second.value_labels.keys():
         if any(second.value_labels[name].get(code, word) != word for code, word in first.value_labels[name].items()):
             raise InputError(f"{first.source} and {second.source} label the codes of {name!r} differently. Recode one.")

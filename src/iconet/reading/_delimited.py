@@ -14,6 +14,7 @@ import charset_normalizer
 import polars as pl
 
 from iconet._errors import InputError
+from iconet._limits import COLUMNS
 from iconet.reading import _layouts
 from iconet.reading._survey import Survey
 
@@ -34,6 +35,7 @@ def read(content: bytes, encoding: str | None, decimal: str | None) -> Survey:
         sample = [(record, records.line_num) for record in islice(records, _layouts.SAMPLE)]
     except csv.Error as error:
         raise InputError(f"it is not a table of text, or a quote in it never closes ({error})") from error
+    COLUMNS.check(max((len(record) for record, _ in sample), default=0), "it has")
     header = _layouts.find_header([record for record, _ in sample])
     # Polars takes its width from the first line that it reads, so that must not be blank.
     first = next((at for at in range(header.rows, len(sample)) if any(sample[at][0])), len(sample))

@@ -12,12 +12,14 @@ _NOT_REAL = r"(?i)preview|test|spam|^(1|2|8|9|12|17)$"
 
 
 def without_previews(survey: Survey) -> Survey:
-    table = survey.table
-    if "Status" not in table or not {"ResponseId", "ResponseID"} & {*table.columns}:
+    if "Status" not in survey.columns or not {"ResponseId", "ResponseID"} & {*survey.columns}:
         return survey
-    channel = pl.col("^DistributionChannel$").cast(pl.String).is_in(["preview", "test"])
-    unreal = pl.any_horizontal(pl.col("Status").cast(pl.String).str.contains(_NOT_REAL), channel).fill_null(False)
-    if (left_out := table.filter(unreal)).is_empty():
+    unreal = survey.rows.get_column("Status").cast(pl.String).str.contains(_NOT_REAL).fill_null(False)
+    if "DistributionChannel" in survey.columns:
+        channel = survey.rows.get_column("DistributionChannel").cast(pl.String)
+        unreal |= channel.is_in(["preview", "test"]).fill_null(False)
+    if not unreal.any():
         return survey
+    left_out = survey.only(unreal).table
     note = f"Left out {count(len(left_out), 'preview, test or spam row', 'preview, test or spam rows')}."
-    return replace(survey, table=table.filter(~unreal), left_out=left_out, notes=(*survey.notes, note))
+    return replace(survey, rows=survey.rows.filter(~unreal), left_out=left_out, notes=(*survey.notes, note))

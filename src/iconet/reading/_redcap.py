@@ -19,7 +19,7 @@ _BUILT_IN = {"yesno": "0, No | 1, Yes", "truefalse": "0, False | 1, True"}
 
 
 def is_dictionary(survey: Survey) -> bool:
-    return all(any(name in survey.table for name in names) for names in _COLUMNS)
+    return all(any(name in survey.columns for name in names) for names in _COLUMNS)
 
 
 def with_dictionary(survey: Survey, dictionary: Survey) -> Survey:
@@ -42,9 +42,9 @@ def with_dictionary(survey: Survey, dictionary: Survey) -> Survey:
             value_labels[name] = {n: word for code, word in words.items() if (n := as_number(code)) is not None}
     return replace(
         survey,
-        labels=survey.labels | {name: label for name, label in labels.items() if name in survey.table and label},
+        labels=survey.labels | {name: label for name, label in labels.items() if name in survey.columns and label},
         value_labels=survey.value_labels
-        | {name: words for name, words in value_labels.items() if name in survey.table},
+        | {name: words for name, words in value_labels.items() if name in survey.columns},
         identifying=survey.identifying | identifying,
-        id=survey.id or survey.table.columns[0],
+        id=survey.id or next(iter(survey.columns)),
     )

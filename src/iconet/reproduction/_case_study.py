@@ -20,7 +20,7 @@ from iconet.reproduction._fitting import METHODS, QUICK_NOTE, TRAINING, factual_
 from iconet.reproduction._jobs import Job, Tables, run_jobs
 from iconet.reproduction._pairs import DOMAINS, pairs, whole_design
 from iconet.reproduction._stand_in import StandIn
-from iconet.study import Study, kept, only, read_entries
+from iconet.study import Study, kept, read_entries
 
 QUICK_PEOPLE = 2_000
 ASKED = 5_000  # Held-out people whose true answers are worked out.
@@ -38,7 +38,7 @@ def case_study(
         survey = Survey(world.table, "the simulated stand-in")
     design = whole_design(survey, given)
     survey, design = kept(survey, design), msgspec.structs.replace(design, keep={})
-    order = rng.permutation(len(survey.table))[: QUICK_PEOPLE if quick else None]
+    order = rng.permutation(survey.size)[: QUICK_PEOPLE if quick else None]
     training, held_out = np.split(order, [round(TRAINING * len(order))])
     studies = pairs(_rows(survey, training), design)
 
@@ -143,7 +143,7 @@ def _true_errors(model: Model, world: StandIn, people: Ints) -> list[dict[str, A
 
 
 def _rows(survey: Survey, rows: Ints) -> Survey:
-    return only(survey, pl.int_range(len(survey.table), eager=True).is_in(rows))
+    return survey.only(pl.int_range(survey.size, eager=True).is_in(rows))
 
 
 def _draw(table: pl.DataFrame, folder: Path, source: str) -> None:

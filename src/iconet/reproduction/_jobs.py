@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import msgspec
 import polars as pl
 
-from iconet._atomic import replacing
+from iconet._atomic import make_folder, write_file
 from iconet._errors import InputError
 from iconet._work import Progress, one_blas_thread
 from iconet.presentation import progress_bar, tell
@@ -37,8 +37,7 @@ def run_jobs(jobs: Mapping[str, Job], folder: Path, settings: dict[str, Any]) ->
 
         progress(0)
         tables = jobs[name](progress)
-        with replacing(parts / f"{name}.json") as file:
-            file.write(msgspec.json.encode(tables))
+        write_file(parts / f"{name}.json", msgspec.json.encode(tables))
         shares[name] = 1
 
     # Compiled code runs outside Python's lock, so threads are enough, and they compile each network only once.
@@ -61,13 +60,9 @@ def run_jobs(jobs: Mapping[str, Job], folder: Path, settings: dict[str, Any]) ->
 
 def _parts(folder: Path, settings: dict[str, Any]) -> Path:
     parts, wanted = folder / "parts", msgspec.json.encode(settings)
-    try:
-        parts.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another with --out.") from error
+    make_folder(parts)
     if not (record := parts / "settings.json").exists():
-        with replacing(record) as file:
-            file.write(wanted)
+        write_file(record, wanted)
     if record.read_bytes() != wanted:
         raise InputError(
             f"{folder} holds a run with other data, another seed or another version. Choose another --out."

@@ -95,7 +95,7 @@ def _posted(kind: type[Body], answer: Callable[[Body], Any]) -> Callable[[Reques
     async def endpoint(request: Request) -> Response:
         try:
             asked = msgspec.json.decode(await request.body(), type=kind)
-        except (msgspec.MsgspecError, UnicodeError) as error:
+        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             raise InputError(f"The request is not what this call takes: {error}.") from error
         return _json(await run_in_threadpool(answer, asked))
 

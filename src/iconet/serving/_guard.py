@@ -8,9 +8,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp
 
 from iconet._errors import InputError
+from iconet._limits import REQUEST_BYTES
 from iconet.presentation import tell
 
-MOST_BYTES = 256 * 1024  # Of a request. One person's answers take a few thousand.
 _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff"}
 
 
@@ -40,8 +40,8 @@ class Guard(BaseHTTPMiddleware):
             return _error(403, "Open the whole address that `iconet serve` printed, with its token.")
         if request.method == "POST" and (not length.isdecimal() or "transfer-encoding" in request.headers):
             return _error(411, "A request must give its Content-Length.")
-        if length.isdecimal() and int(length) > MOST_BYTES:
-            return _error(413, f"A request may have {MOST_BYTES:,} bytes at most.")
+        if length.isdecimal() and int(length) > REQUEST_BYTES.most:
+            return _error(413, f"A request may have {REQUEST_BYTES.most:,} bytes at most. {REQUEST_BYTES.advice}")
         return None
 
 

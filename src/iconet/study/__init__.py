@@ -1,15 +1,17 @@
 """What the columns mean: the study, the instruments, and from a survey's answers to scores and arrays."""
 
 from iconet.study._codebook import Codebook, Coded
+from iconet.study._cohort import Cohort
 from iconet.study._instruments import Key, instruments, squeeze
 from iconet.study._item import Item, answers
-from iconet.study._prepare import LEAST_PEOPLE, prepare, settle
-from iconet.study._rows import ids, kept, only, require_one_row_each, with_ids
-from iconet.study._scores import Scores, Tally, read_entries, score_all
+from iconet.study._prepare import Prepared, prepare, settle
+from iconet.study._rows import ids, kept, passing, require_one_row_each, with_ids
+from iconet.study._sample import sample_of
+from iconet.study._scores import Scorer, Scores, Tally, read_entries, score_all
 from iconet.study._spec import Cause, Entry, Outcome, Study, StudyLike, as_study, in_order, study_text
 from iconet.study._suspects import likely_refusals
 from iconet.study._typed import Answers, asked_items
-from iconet.study._variable import FEW_LEVELS, FEWEST, Variable
+from iconet.study._variable import FEW_LEVELS, FEWEST, LEAST_PEOPLE, Variable
 from iconet.study._vocabulary import is_no_answer, order_in, ordered
 
 __all__ = [
@@ -20,10 +22,13 @@ __all__ = [
     "Cause",
     "Codebook",
     "Coded",
+    "Cohort",
     "Entry",
     "Item",
     "Key",
     "Outcome",
+    "Prepared",
+    "Scorer",
     "Scores",
     "Study",
     "StudyLike",
@@ -38,12 +43,13 @@ __all__ = [
     "is_no_answer",
     "kept",
     "likely_refusals",
-    "only",
     "order_in",
     "ordered",
+    "passing",
     "prepare",
     "read_entries",
     "require_one_row_each",
+    "sample_of",
     "score_all",
     "settle",
     "squeeze",

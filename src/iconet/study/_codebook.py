@@ -1,6 +1,7 @@
 """From a survey to the arrays that methods see, the same way in fitting and in answering."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,7 +17,7 @@ from iconet.study._parts import Split
 from iconet.study._rows import ids
 from iconet.study._sampling import Sampling
 from iconet.study._scores import Scored, Scorer, Tally, any_raised, self_harm_items
-from iconet.study._suspects import is_refusal_code
+from iconet.study._suspects import WILD, is_refusal_code
 from iconet.study._variable import Variable
 
 
@@ -34,13 +35,17 @@ class Coded:
     self_harm: Floats  # [person]: 1 if such an item is raised, and NaN if one was not answered or there is none
     design: Design  # simple, unless it was read for fitting or for an average
     without_overlap: "Coded | None" = None
+    outside: Bools | None = None  # [person]: who fails the study's filter
+    start: int = 0  # where these people begin among everyone asked about
 
     @property
     def complete(self) -> Bools:
         return np.isnan(self.causes).sum(1) + np.isnan(self.modelled).sum(1) == 0
 
     def only(self, people: Bools) -> "Coded":
-        tables = {name: table[people] for name, table in vars(self).items() if isinstance(table, np.ndarray)}
+        tables: dict[str, Any] = {
+            name: table[people] for name, table in vars(self).items() if isinstance(table, np.ndarray)
+        }
         return Coded(
             ids=self.ids.filter(people),
             part_counts={pair: counts[people] for pair, counts in self.part_counts.items()},
@@ -65,10 +70,8 @@ class Codebook(msgspec.Struct, frozen=True):
 
     @property
     def acts_on(self) -> Bools:
-        """[cause, outcome]. What is adjusted for acts on every outcome."""
-        return np.array(
-            [[y.causes is None or x.fixed or x.name in y.causes for y in self.outcomes] for x in self.causes]
-        )
+        """[cause, outcome]."""
+        return np.array([[x.may_act_on(y) for y in self.outcomes] for x in self.causes])
 
     @property
     def ends(self) -> Floats:
@@ -88,7 +91,7 @@ class Codebook(msgspec.Struct, frozen=True):
 
     def id_in(self, survey: Survey) -> str | None:
         """The id column, unless these are new people who have none."""
-        return self.id if self.id and fold(self.id) in map(fold, survey.table.columns) else None
+        return self.id if self.id and survey.lookup(self.id) else None
 
     def columns(self) -> set[str]:
         items = (item for v in self.causes + self.outcomes for item in v.measure.items + v.measure.others)
@@ -121,18 +124,22 @@ class Codebook(msgspec.Struct, frozen=True):
 
     def code(self, survey: Survey, need_outcomes: bool = True) -> Coded:
         """Code the people to answer for. Unless `need_outcomes`, their outcomes are not read."""
-        scorer, scored = Scorer(survey), {}
-        for variable in self.causes + self.outcomes * need_outcomes:
-            scored[variable.name] = scorer(variable.measure)
-            _stop_at_new_refusals(variable, scored[variable.name], survey)
+        scored = self.scored(scorer := Scorer(survey), need_outcomes)
         coded = self.arrays(survey, scored)
         if not (self.without_overlap and need_outcomes):
             return coded
         scored |= {outcome.name: scorer(outcome.measure) for outcome in self.without_overlap.outcomes}
         return replace(coded, without_overlap=self.without_overlap.arrays(survey, scored))
 
+    def scored(self, scorer: Scorer, need_outcomes: bool = True) -> dict[str, Scored]:
+        scored = {}
+        for at, variable in enumerate(self.causes + self.outcomes * need_outcomes):
+            scored[variable.name] = scorer(variable.measure)
+            _stop_at_new_strays(variable, scored[variable.name], scorer.survey, is_cause=at < len(self.causes))
+        return scored
+
     def arrays(self, survey: Survey, scored: dict[str, Scored]) -> Coded:
-        shape = (len(survey.table), len(self.outcomes))
+        shape = (survey.size, len(self.outcomes))
         observed, prorated, rest_counts, part_counts = np.full(shape, np.nan), np.zeros(shape, bool), np.ones(shape), {}
         modelled, causes = observed.copy(), [cause.name for cause in self.causes]
         for k, outcome in enumerate(self.outcomes):
@@ -165,8 +172,8 @@ class Codebook(msgspec.Struct, frozen=True):
         )
 
 
-def _stop_at_new_refusals(variable: Variable, scored: Scored, survey: Survey) -> None:
-    """A range that was only inferred lets new values through, but not a refusal code that fitting never met."""
+def _stop_at_new_strays(variable: Variable, scored: Scored, survey: Survey, is_cause: bool) -> None:
+    """A range that was only inferred lets new values through, but no new refusal code, and no cause that is wild."""
     if variable.declared:
         return
     size = len(variable.measure.items)
@@ -176,10 +183,11 @@ def _stop_at_new_refusals(variable: Variable, scored: Scored, survey: Survey) ->
         # The items of a sum can lie above the mean of the highest sum, so they get more room.
         room = (highest - lowest) * (size > 1 or not variable.step)
         for value in codes.filter(~codes.is_between(lowest, highest)).unique().sort():
-            if is_refusal_code(value, lowest, highest + room):
+            wild = is_cause and max(lowest - value, value - highest) > WILD * variable.span / variable.measure.gain
+            if wild or is_refusal_code(value, lowest, highest + room):
                 times = count(len(codes.filter(codes == value)), "time", "times")
                 raise InputError(
                     f"In {survey.source}, column {item.column!r} holds {show(value)} ({times}), which no fitted person "
-                    "came near and which often means no answer. Declare it as `missing`, or declare the `range`, "
-                    f"under {variable.measure.heading} and fit again."
+                    f"came near{'' if wild else ' and which often means no answer'}. Correct it, or declare it as "
+                    f"`missing` or declare the `range` under {variable.measure.heading} and fit again."
                 )

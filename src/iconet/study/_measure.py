@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from iconet._arrays import Floats
 from iconet._errors import InputError, suggest
 from iconet.study._instruments import Key, Scoring, find_key
 from iconet.study._item import Item
@@ -42,6 +43,12 @@ class Measure(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def nominal(self) -> bool:
         return len(self.items) == 1 and self.items[0].numbers is not None and self.items[0].range is None
+
+    def bands_of(self, scores: Floats) -> pl.Series:
+        """A band starts at its lowest score, so that a prorated 9.5 is still below 10. A gap has none."""
+        names = sorted(self.bands, key=self.bands.__getitem__)
+        reached = scores >= np.array([self.bands[name] for name in names])[:, None] - 1e-6
+        return pl.Series(f"{self.name}_band", [None, *names], pl.String).gather(reached.sum(0, np.uint32))
 
     def keyed(self, codes: list[pl.Series]) -> pl.DataFrame:
         """The items' codes, with the reversed ones turned round."""

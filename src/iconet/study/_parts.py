@@ -43,7 +43,7 @@ class Split(msgspec.Struct, frozen=True):
         )
 
         # Whatever the coding and reversal of each, the score less its rest must be a line in the causes.
-        known = np.column_stack([np.ones(len(survey.table)), *(scored[name].scores.to_numpy() for name in parts)])
+        known = np.column_stack([np.ones(survey.size), *(scored[name].scores.to_numpy() for name in parts)])
         target = scored[outcome.name].scores.to_numpy() - split.rest_of(outcome, scored[outcome.name])[0]
         complete = (scored[outcome.name].gaps.to_numpy() == 0) & ~np.isnan(known.sum(1) + target)
         line = np.linalg.lstsq(known[complete], target[complete])[0]

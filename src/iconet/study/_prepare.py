@@ -1,74 +1,95 @@
 """Settling a codebook on the people to fit, and refusing what no method could fit."""
 
 from dataclasses import replace
-from itertools import combinations
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from iconet._arrays import Floats
+from iconet import _limits
 from iconet._errors import InputError, UnusableColumnError, count
 from iconet.reading import Survey
 from iconet.study._codebook import Codebook, Coded
+from iconet.study._cohort import Cohort
 from iconet.study._contradictions import check_coding
+from iconet.study._distinct import require_distinct, require_independent
 from iconet.study._measure import Measure, without_overlap
 from iconet.study._parts import Split
 from iconet.study._resolve import measures
 from iconet.study._rows import kept, require_one_row_each
+from iconet.study._sample import sample_of
 from iconet.study._sampling import Sampling
-from iconet.study._scores import Scorer
+from iconet.study._scores import Scorer, Tally
 from iconet.study._spec import Study
-from iconet.study._variable import FEWEST, Variable
-
-LEAST_PEOPLE = 20  # Who have each cause and outcome. Fewer cannot show even a strong straight-line effect.
+from iconet.study._variable import FEWEST, LEAST_PEOPLE, Variable
 
 
-def prepare(survey: Survey, study: Study, as_published: bool = False) -> tuple[Codebook, Coded, tuple[str, ...]]:
-    """Settle the codebook on the people to fit, and code them. Also returns what was left out, in sentences.
+class Prepared(NamedTuple):
+    codebook: Codebook
+    coded: Coded
+    notes: tuple[str, ...]  # what was left out, in sentences
+    everyone: Cohort | None = None  # where `coded` holds only a sample of them
+
+
+def prepare(survey: Survey, study: Study, as_published: bool = False) -> Prepared:
+    """Settle the codebook on the people to fit, and code them.
 
     If `as_published`, no score is split, and only complete rows are kept.
     """
     if not study.outcomes or not study.causes:
         raise InputError("A model needs at least one cause and one outcome. Give a study, or name them.")
-    survey, found = _people_and_measures(survey, study)
-    codebook, coded = _settled(survey, study, found, as_published)
-    if any(outcome.overlap for outcome in study.outcomes.values()):
-        for name, outcome in ((name, outcome) for name, outcome in study.outcomes.items() if outcome.overlap):
+    _limits.CAUSES.check(len(study.causes), "The study has")
+    _limits.OUTCOMES.check(len(study.outcomes), "The study has")
+    survey, scorer, found = _people_and_measures(survey, study)
+    codebook, coded = _settled(scorer, study, found, as_published)
+    _limits.LEVELS.check(levels := sum(cause.distinct for cause in codebook.causes), "The causes have")
+    _limits.EFFECTS.check(levels * len(codebook.outcomes), "The study has")
+    if overlapping := {name: outcome for name, outcome in study.outcomes.items() if outcome.overlap}:
+        for name, outcome in overlapping.items():
             try:
                 found[name] = without_overlap(found[name], outcome)
             except InputError as error:
                 raise InputError(f"Under {study.heading(name)}: {error}") from error
-        rest, their_rests = _settled(survey, study, found, as_published)
-        codebook, coded = (
-            msgspec.structs.replace(codebook, without_overlap=rest),
-            replace(coded, without_overlap=their_rests),
-        )
-    coded = replace(coded, design=codebook.sampling.read(survey))
+        rest, their_rests = _settled(scorer, study, found, as_published)
+        codebook = msgspec.structs.replace(codebook, without_overlap=rest)
+        coded = replace(coded, without_overlap=their_rests)
+
+    coded, everyone, notes = replace(coded, design=codebook.sampling.read(scorer.survey)), None, survey.notes
     if (study.strata or study.clusters) and coded.design.units().freedom < 2:
         raise InputError(
             f"In {survey.source}, the `strata` and `clusters` leave too few clusters to compare: an interval needs at "
             "least 2 more of them than there are strata. Check the two columns, or leave them out of the study."
         )
     if as_published:
+        notes += _on_sample("The paper's method is fitted", survey, scorer.survey)
         codebook, coded = _complete_rows(codebook, coded, survey)
+    elif scorer.survey.size < survey.size:
+        codebook = _counted(codebook, survey)
+        everyone = Cohort(codebook, survey, codebook.sampling.read(survey))
     _require_evidence(codebook, coded, survey)
-    return codebook, coded, survey.notes
+    return Prepared(codebook, coded, notes, everyone)
 
 
-def settle(survey: Survey, study: Study) -> tuple[Codebook, Coded, tuple[str, ...]]:
-    """The same, whether or not the study would make a model."""
-    survey, found = _people_and_measures(survey, study)
-    return *_settled(survey, study, found, as_published=False), survey.notes
+def settle(survey: Survey, study: Study) -> Prepared:
+    """The same for a graph, whether or not the study would make a model."""
+    survey, scorer, found = _people_and_measures(survey, study)
+    notes = survey.notes + _on_sample("The graph is found", survey, scorer.survey)
+    return Prepared(*_settled(scorer, study, found, as_published=False), notes)
 
 
-def _people_and_measures(survey: Survey, study: Study) -> tuple[Survey, dict[str, Measure]]:
-    survey = kept(survey, study)
-    require_one_row_each(survey, study)
-    return survey, measures(study, survey, [*study.outcomes, *study.causes])
+def _people_and_measures(survey: Survey, study: Study) -> tuple[Survey, Scorer, dict[str, Measure]]:
+    """Everyone to fit, a scorer of those of them who are held in memory, and how each entry is read."""
+    require_one_row_each(survey := kept(survey, study), study)
+    sample = sample_of(survey, study.answer_columns())
+    return survey, Scorer(sample), measures(study, sample, [*study.outcomes, *study.causes])
 
 
-def _settled(survey: Survey, study: Study, found: dict[str, Measure], as_published: bool) -> tuple[Codebook, Coded]:
-    scorer, scored, variables = Scorer(survey), {}, {}
+def _on_sample(what: str, survey: Survey, sample: Survey) -> tuple[str, ...]:
+    return (f"{what} on a sample of {sample.size:,} of the {count(survey.size)}.",) * (sample.size < survey.size)
+
+
+def _settled(scorer: Scorer, study: Study, found: dict[str, Measure], as_published: bool) -> tuple[Codebook, Coded]:
+    survey, scored, variables = scorer.survey, {}, {}
     for name, measure in found.items():
         own = scored[name] = scorer(measure)
         check_coding(measure, study.entries[name], own.codes, survey)
@@ -82,11 +103,31 @@ def _settled(survey: Survey, study: Study, found: dict[str, Measure], as_publish
     causes, outcomes = ([variables[name] for name in names] for names in (study.causes, study.outcomes))
     splits = {y.name: split for y in outcomes if not as_published and (split := Split.find(y, causes, scored, survey))}
     tallies = {name: own.tally for name, own in scored.items()}
-    sampling, people = Sampling(study.weight, study.strata, study.clusters), len(survey.table)
-    codebook = Codebook(study.id or survey.id, tuple(causes), tuple(outcomes), splits, people, tallies, sampling)
+    sampling = Sampling(study.weight, study.strata, study.clusters)
+    codebook = Codebook(study.id or survey.id, tuple(causes), tuple(outcomes), splits, survey.size, tallies, sampling)
     coded = codebook.arrays(survey, scored)
-    _require_distinct(causes + outcomes, np.hstack([coded.causes, coded.modelled]), survey)
+    require_distinct(causes + outcomes, np.hstack([coded.causes, coded.modelled]), survey.source)
+    require_independent(causes, coded.causes, survey.source)
     return codebook, coded
+
+
+def _counted(codebook: Codebook, survey: Survey) -> Codebook:
+    """With everyone's counts in place of the sample's. This also checks every answer, ahead of the long work."""
+    variables = {each.name: each for each in codebook.causes + codebook.outcomes}
+    tallies, ends = {name: np.zeros(3, int) for name in variables}, dict.fromkeys(variables, np.zeros(0))
+    held = {name: np.zeros(len(each.held), int) for name, each in variables.items()}
+    for part in survey.parts():
+        for name, own in codebook.scored(Scorer(part.holding(codebook.columns()))).items():
+            scores = own.scores.drop_nulls().to_numpy()
+            tallies[name] += msgspec.structs.astuple(own.tally)
+            held[name] += variables[name].held_among(scores)
+            order = np.sort(np.r_[ends[name], scores])
+            ends[name] = np.delete(order, np.s_[FEWEST:-FEWEST])
+    for name, each in variables.items():
+        variables[name] = msgspec.structs.replace(each.counted(ends[name]), held=tuple(held[name].tolist()))
+    causes, outcomes = (tuple(variables[v.name] for v in some) for some in (codebook.causes, codebook.outcomes))
+    counts = {name: Tally(*tally.tolist()) for name, tally in tallies.items()}
+    return msgspec.structs.replace(codebook, causes=causes, outcomes=outcomes, people=survey.size, tallies=counts)
 
 
 def _complete_rows(codebook: Codebook, coded: Coded, survey: Survey) -> tuple[Codebook, Coded]:
@@ -116,34 +157,4 @@ def _require_evidence(codebook: Codebook, coded: Coded, survey: Survey) -> None:
             raise InputError(
                 f"In {survey.source}, {cause} is known for {count(len(given))} who also have {outcome}, and does not "
                 f"vary enough among them to show an effect. Leave it out of the study, or of that outcome's `causes`."
-            )
-
-
-def _require_distinct(variables: list[Variable], values: Floats, survey: Survey) -> None:
-    """One column under two names would get half its effect under each, or explain itself."""
-    for variable, column in zip(variables, values.T, strict=True):
-        if np.count_nonzero(~np.isnan(column)) < LEAST_PEOPLE or np.nanstd(column) == 0:
-            raise InputError(
-                f"In {survey.source}, too little is left of {variable.name} once its causes are split off."
-            )
-    values = values[:: max(1, len(values) // 20_000)]
-    seen = (~np.isnan(values)).astype(float)
-    centred = np.nan_to_num(values - np.nansum(values, 0) / seen.sum(0).clip(1))
-    both, sums = seen.T @ seen, centred.T @ seen
-    covariance, variance = (
-        centred.T @ centred - sums * sums.T / both.clip(1),
-        (centred**2).T @ seen - sums**2 / both.clip(1),
-    )
-    same = (
-        (covariance**2 > (1 - 1e-9) * variance * variance.T)
-        & (variance > 1e-12)
-        & (variance.T > 1e-12)
-        & (both >= LEAST_PEOPLE)
-    )
-    for i, j in combinations(range(len(variables)), 2):
-        if same[i, j]:
-            raise UnusableColumnError(
-                f"In {survey.source}, {variables[i].name} and {variables[j].name} are the same thing: one follows from "
-                "the other for everyone. Leave one out.",
-                max(variables[i].name, variables[j].name),
             )

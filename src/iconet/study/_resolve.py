@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from iconet._errors import InputError, count, listing
+from iconet._limits import NOMINAL_LEVELS
 from iconet._toml import toml_value
 from iconet._words import as_number, fold, show
 from iconet.reading import Survey
@@ -16,9 +17,11 @@ from iconet.study._item import Item, answers
 from iconet.study._measure import Measure, from_items, listed_items, single, worded
 from iconet.study._spec import Cause, Entry, Study
 from iconet.study._suspects import likely_refusals, wild
+from iconet.study._variable import FEWEST
 from iconet.study._vocabulary import is_no_answer, look_up, order_in, ordered
 
-MOST_LEVELS = 60  # Of a nominal cause. More means free text or an id, which must not end up in a model.
+# More answers than this, with under FEWEST people for each, are free text or ids, which must not end up in a model.
+SUSPECT_LEVELS = 60
 
 
 def measures(study: Study, survey: Survey, names: list[str]) -> dict[str, Measure]:
@@ -169,11 +172,8 @@ def _nominal(item: Item, entry: Entry, survey: Survey, heading: str, texts: dict
     # Of spellings that differ only in letter case or spacing, the commonest stands for all.
     spellings = {fold(text): text.strip() for text in sorted(texts, key=texts.__getitem__)}
     new = [] if entry.answers else [text for _, text in sorted(spellings.items()) if look_up(text, words) is None]
-    if len(numbers) + len(new) > MOST_LEVELS:
-        raise InputError(
-            f"column {item.column!r} has {len(numbers) + len(new):,} different answers, which looks like free text or "
-            f"an id. A nominal cause can have {MOST_LEVELS}."
-        )
+    most = min(max(SUSPECT_LEVELS, survey.size // FEWEST), NOMINAL_LEVELS.most)
+    NOMINAL_LEVELS._replace(most=most).check(len(numbers) + len(new), f"column {item.column!r} has")
     words |= {text: float(len(numbers) + level) for level, text in enumerate(new)}
     if not held and isinstance(entry.answers, tuple):  # The codes only number a list of words, and mean nothing.
         numbers = {}

@@ -1,7 +1,9 @@
 """Which rows are fitted or scored, and who is who."""
 
+import operator
 from collections.abc import Collection
 from dataclasses import replace
+from functools import reduce
 
 import polars as pl
 
@@ -11,12 +13,12 @@ from iconet._words import as_number, fold, show
 from iconet.reading import Survey
 from iconet.study._spec import Bounds, Study, Value
 
+SOME = 20_000  # People whose rows are enough to show why ids repeat.
+
 
 def ids(survey: Survey, column: str | None) -> pl.Series:
     """The id column, or else a pandas table's index, or else the row number."""
-    if column:
-        return survey.table[survey.find(column)].alias("id")
-    return pl.int_range(len(survey.table), eager=True).alias("id") if survey.index is None else survey.index.alias("id")
+    return (survey.rows.get_column(survey.find(column)) if column else survey.row_ids).alias("id")
 
 
 def with_ids(survey: Survey, column: str | None, wanted: Collection[str]) -> Survey:
@@ -32,12 +34,7 @@ def with_ids(survey: Survey, column: str | None, wanted: Collection[str]) -> Sur
         if not found:
             where = f"in column {column!r}" if column else "among the row numbers, which count from 0"
             raise InputError(f"Nobody in {survey.source} has the id {text} {where}.")
-    return only(survey, known.is_in(keys.implode()))
-
-
-def only(survey: Survey, chosen: pl.Series) -> Survey:
-    """The chosen rows, which keep their row numbers."""
-    return replace(survey, table=survey.table.filter(chosen), index=ids(survey, None).filter(chosen))
+    return survey.only(known.is_in(keys.implode()))
 
 
 def kept(survey: Survey, study: Study) -> Survey:
@@ -48,8 +45,25 @@ def kept(survey: Survey, study: Study) -> Survey:
             values = listing(map(show, survey.column(name).drop_nulls().unique().sort()), 8)
             raise InputError(f"No row of {survey.source} passes `keep`: its column {name!r} holds {values}.")
         note = f"Left out {count((~passes).sum(), 'row', 'rows')} by the filter on {name}."  # type: ignore[arg-type]
-        survey = replace(only(survey, passes), notes=(*survey.notes, note))
+        survey = replace(survey.only(passes), notes=(*survey.notes, note))
     return survey
+
+
+def passing(survey: Survey, study: Study, but: str | None = None) -> pl.Series:
+    """Which of the rows asked about pass the study's filter. New people may lack its columns."""
+    names = [name for name in study.keep if survey.lookup(name) not in (None, but and survey.lookup(but))]
+    tests = (_passes(survey, name, study.keep[name]).fill_null(False) for name in names)
+    return reduce(operator.and_, tests, pl.repeat(True, survey.size, eager=True))
+
+
+def repeats(known: pl.Series) -> pl.Series:
+    """The ids that occur more than once. Their hashes show at a small part of the memory that there are none."""
+    known = known.drop_nulls()
+    return (
+        known.clear()
+        if known.hash().n_unique() == len(known)
+        else known.filter(known.is_duplicated()).unique(maintain_order=True)
+    )
 
 
 def _passes(survey: Survey, name: str, wanted: Value | tuple[Value, ...] | Bounds) -> pl.Series:
@@ -77,23 +91,24 @@ def require_one_row_each(survey: Survey, study: Study) -> None:
     if (name := study.id or survey.id) is None:
         return
     name = survey.find(name)
-    repeated = survey.table.filter(pl.col(name).is_duplicated() & pl.col(name).is_not_null())
-    if repeated.is_empty():
+    if (several := repeats(known := ids(survey, name))).is_empty():
         return
     found = (
-        f"In {survey.source}, {name} is not one per row: {count(repeated[name].n_unique(), 'id has', 'ids have')} "
-        f"several rows, {show(repeated[name][0])} for one. A model needs one row per person."
+        f"In {survey.source}, {name} is not one per row: {count(len(several), 'id has', 'ids have')} "
+        f"several rows, {show(several[0])} for one. A model needs one row per person."
     )
+    table = survey.only(known.is_in(pl.concat([several.head(SOME), known.head(SOME)]).implode())).table
+    repeated = table.filter(table[name].is_in(several.implode()))
     if repeated.n_unique() == repeated[name].n_unique():
         raise InputError(f"{found} The repeats are exact copies: delete them, or name each file only once.")
     # A column such as the wave tells a person's rows apart, and does so with the fewest values.
     apart = {
         column.name: (-repeated.n_unique([name, column.name]), column.n_unique())
-        for column in survey.table
+        for column in table
         if column.name != name and not column.dtype.is_nested() and column.n_unique() <= max(20, len(column) // 50)
     }
     if apart and -apart[best := min(apart, key=apart.__getitem__)][0] >= 0.95 * len(repeated):
-        first = survey.table[best].drop_nulls().mode().sort()[0]
+        first = table[best].drop_nulls().mode().sort()[0]
         value = toml_value(first if isinstance(first, int | float) else str(first))
         raise InputError(
             f"{found} A person's rows differ in {best!r}. To fit one of its values, put this at the top of the study:"

@@ -7,6 +7,7 @@ import polars as pl
 from iconet._arrays import Ints
 from iconet._design import Design
 from iconet._errors import InputError, count
+from iconet._limits import STRATA
 from iconet._words import show
 from iconet.reading import Survey
 
@@ -22,7 +23,7 @@ class Sampling(msgspec.Struct, frozen=True):
         return set(filter(None, msgspec.structs.astuple(self)))
 
     def read(self, survey: Survey) -> Design:
-        design = Design.simple(len(survey.table))
+        design = Design.simple(survey.size)
         if self.weight:
             given = _whole_column(survey, self.weight, "weight")
             weights = given.cast(pl.Float64, strict=False).to_numpy()
@@ -34,6 +35,7 @@ class Sampling(msgspec.Struct, frozen=True):
             design = design._replace(weights=weights / weights.mean())
         if self.strata:
             design = design._replace(strata=_numbered(_whole_column(survey, self.strata, "strata")))
+            STRATA.check(design.strata.max() + 1, f"In {survey.source}, column {self.strata!r} has")
         if self.clusters:
             design = design._replace(clusters=_numbered(_whole_column(survey, self.clusters, "clusters")))
         return design

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from iconet._errors import InputError
@@ -77,11 +76,11 @@ def score_all(survey: Survey, study: Study) -> Scores:
     if not names:
         raise InputError("The study has nothing to score. Add an outcome or a scale, or run `iconet init`.")
     survey = kept(survey, study)
-    scorer, notes, columns, summary, flags = Scorer(survey), Notes((len(survey.table),)), [], [], dict[str, pl.Series]()
+    scorer, notes, columns, summary, flags = Scorer(survey), Notes((survey.size,)), [], [], dict[str, pl.Series]()
     for name, measure in measures(study, survey, names).items():
         scored = scorer(measure)
         check_coding(measure, study.entries[name], scored.codes, survey)
-        columns += [scored.scores, *([_bands(measure, scored.scores)] if measure.bands else [])]
+        columns += [scored.scores, *([measure.bands_of(scored.scores.to_numpy())] if measure.bands else [])]
         notes.add(scored.prorated.to_numpy(), f"{name} prorated")
         notes.add(scored.scores.is_null().to_numpy(), f"{name} not scored: too few answers")
         flags |= self_harm_items(measure, scored)
@@ -126,13 +125,6 @@ def _each_scale(study: Study) -> Study:
         each = {f"{name}_{scale}": msgspec.structs.replace(entry, scale=scale) for scale in several}
         scales |= {key: e for key, e in each.items() if key not in study.entries} if len(each) > 1 else {name: entry}
     return msgspec.structs.replace(study, scales=scales)
-
-
-def _bands(measure: Measure, scores: pl.Series) -> pl.Series:
-    """A band starts at its lowest score, so that a prorated 9.5 is still below 10."""
-    names, lows = zip(*sorted(measure.bands.items(), key=lambda band: band[1]), strict=True)
-    positions = (scores.to_numpy() >= np.array(lows)[:, None]).sum(0, np.uint32)
-    return pl.Series(f"{measure.name}_band", [None, *names]).gather(positions)
 
 
 def _alpha(measure: Measure, scored: Scored) -> float | None:

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 import msgspec
 
 from iconet._errors import InputError, suggest
+from iconet._limits import STUDY_KB
 from iconet._toml import toml_key
 
 Value: TypeAlias = bool | float | str
@@ -157,7 +158,7 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
             return cls.from_dict(tomllib.loads(study_text(path)), str(path))
-        except tomllib.TOMLDecodeError as error:
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"The study {path} is not valid TOML: {error}. Text needs straight quotes.") from error
 
     @classmethod
@@ -181,13 +182,11 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         section = "outcomes" if name in self.outcomes else "causes" if name in self.causes else "scales"
         return f"[{section}.{toml_key(name)}]"
 
+    def answer_columns(self) -> set[str]:
+        return {column for name, entry in self.entries.items() for column in entry.items or [entry.column or name]}
+
     def columns(self) -> set[str]:
-        named = (entry.items or [entry.column or name] for name, entry in self.entries.items())
-        return {
-            *(column for columns in named for column in columns),
-            *self.keep,
-            *filter(None, [self.id, self.weight, self.strata, self.clusters]),
-        }
+        return {*self.answer_columns(), *self.keep, *filter(None, [self.id, self.weight, self.strata, self.clusters])}
 
 
 StudyLike: TypeAlias = Study | Mapping[str, Any] | str | os.PathLike[str]
@@ -195,6 +194,7 @@ StudyLike: TypeAlias = Study | Mapping[str, Any] | str | os.PathLike[str]
 
 def study_text(path: str | os.PathLike[str]) -> str:
     try:
+        STUDY_KB.check(Path(path).stat().st_size // 1000, f"The study {path} has")
         return Path(path).read_text("utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read the study {path}: {error.strerror}.") from error
@@ -216,13 +216,9 @@ def as_study(
         return Study.from_dict({"causes": roles, "outcomes": {name: {} for name in outcomes}})
     if causes or adjust or outcomes:
         raise InputError("Give a study, or lists of causes and outcomes, but not both.")
-    return (
-        study
-        if isinstance(study, Study)
-        else Study.from_dict(study)
-        if isinstance(study, Mapping)
-        else Study.load(study)
-    )
+    if isinstance(study, Study):
+        return study
+    return Study.from_dict(study) if isinstance(study, Mapping) else Study.load(study)
 
 
 def in_order(edges: Iterable[Edge]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from iconet._arrays import Bools, Floats
+from iconet._arrays import Bools, Floats, Ints
 from iconet._errors import InputError, UnusableColumnError, listing
 from iconet._scale import Scale
 from iconet._words import show
@@ -14,9 +14,12 @@ from iconet.study._item import Item
 from iconet.study._measure import Measure
 from iconet.study._spec import Entry
 
+LEAST_PEOPLE = 20  # Who have each cause and outcome. Fewer cannot show even a strong straight-line effect.
 FEWEST = 10  # People who must hold a level before an average is given for moving everyone there.
 FEW_LEVELS = 12  # A scale with no more levels than this has its people counted at each.
 MOST_STEPS = 64  # A fractional score with more steps than this is taken as continuous.
+# Single precision holds the squares of values that lie this far apart, or as many times closer than 1.
+WIDEST = 1e12
 PILE = 0.02  # This share of people at the lowest or highest value of a continuous score shows a floor or a ceiling.
 
 
@@ -44,6 +47,12 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
             raise UnusableColumnError(
                 f"In {source}, everyone has {show(only)} for {measure.name}. Leave it out of the study.", measure.name
             )
+        if not 1 / WIDEST <= (width := scores.max().item() - scores.min().item()) <= WIDEST:
+            raise UnusableColumnError(
+                f"In {source}, {measure.name} runs from {scores.min():.3g} to {scores.max():.3g}, which is too "
+                f"{'narrow' if width < 1 else 'wide'} to compute with. Give it in other units.",
+                measure.name,
+            )
         nominal = measure.nominal
         ends = (
             (0.0, max([*first.words.values(), *(code for _, code in first.numbers or ())])) if nominal else measure.ends
@@ -69,10 +78,17 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
 
     def counted(self, scores: Floats) -> Self:
         """With `held` and `reach` as they are among people with these scores."""
-        scale, order, held = self.scale, np.sort(scores), []
-        if self.nominal or scale.levels <= FEW_LEVELS:
-            held = np.bincount(np.round((scores - scale.low) / self.step).astype(int), None, int(scale.levels)).tolist()
-        return msgspec.structs.replace(self, held=tuple(held), reach=(order[FEWEST - 1].item(), order[-FEWEST].item()))
+        order, held = np.sort(scores), tuple(self.held_among(scores).tolist())
+        return msgspec.structs.replace(self, held=held, reach=(order[FEWEST - 1].item(), order[-FEWEST].item()))
+
+    def held_among(self, scores: Floats) -> Ints:
+        """The people at each level, where there are few levels."""
+        if not self.nominal and self.scale.levels > FEW_LEVELS:
+            return np.zeros(0, int)
+        levels = int(self.scale.levels)
+        return np.bincount(
+            np.round((scores - self.scale.low) / self.step).clip(0, levels - 1).astype(int), None, levels
+        )
 
     @property
     def name(self) -> str:
@@ -82,6 +98,11 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
     def scale(self) -> Scale:
         low, high = -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
         return Scale(low, high, self.step, self.nominal)
+
+    @property
+    def distinct(self) -> int:
+        """The levels that get an effect of their own. A cause with many is cut at five places."""
+        return len(self.held) or 5
 
     @property
     def unordered(self) -> bool:
@@ -99,6 +120,10 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
         given = [(self.as_given(level), self.words_for(level)) for level in self.levels]
         return [(code, words or (code if isinstance(code, str) else show(code))) for code, words in given]
 
+    def may_act_on(self, other: "Variable") -> bool:
+        """What is adjusted for acts on every outcome, whichever `causes` it lists."""
+        return other.causes is None or self.fixed or self.name in other.causes
+
     def holders(self, value: float) -> int | None:
         """How many fitted people held this level; None where that was not counted."""
         return self.held[round((value - self.scale.low) / self.step)] if self.held else None
@@ -108,6 +133,11 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
         if self.held:
             return np.interp(values, self.levels, self.held) < FEWEST
         return (values < self.reach[0]) | (values > self.reach[1])
+
+    def is_beyond(self, values: Floats) -> Bools:
+        """Where values lie past the scale's ends or, at an open end, far past any that a fitted person had."""
+        low = self.reach[0] - self.span if self.low is None else self.low
+        return (values < low) | (values > (self.reach[1] + self.span if self.high is None else self.high))
 
     def as_given(self, value: float) -> float | str:
         """A value as the user would write it: a nominal level by its code in the file, or else its words."""

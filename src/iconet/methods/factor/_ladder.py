@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from iconet._arrays import Floats, Ints
-from iconet._errors import FitError
+from iconet._errors import DIVERGED, FitError
 from iconet._work import Progress
 from iconet.methods.factor import _evidence, _information
 from iconet.methods.factor._descent import descend
@@ -85,7 +85,7 @@ def climb(
     if stream and np.isfinite(state.log_likelihood):
         state = fit.finish(state, stream, lambda done: progress(0.2 + 0.7 * done))
     if not np.isfinite(state.log_likelihood):
-        raise FitError("The fit diverged. Look for extreme values in the causes and outcomes.")
+        raise FitError(DIVERGED)
     used = {family.rung for family in terms.families if state.variance[family.members].any()}
     rungs = [rung for rung in Rung if rung in used]
     posterior = fit.posterior(state, some, stream.people if stream else people[-1])

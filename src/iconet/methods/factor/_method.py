@@ -99,6 +99,10 @@ class FactorMethod:
         return tuple(list(Rung)[position].value for position in self.rungs)
 
     @property
+    def outcome_count(self) -> int:
+        return len(self.loadings)
+
+    @property
     def factor_width(self) -> int:
         return int(bool(self.direction))
 
@@ -127,7 +131,7 @@ class FactorMethod:
         return scenarios._replace(hidden=hidden)
 
     def outcomes(self, scenarios: Scenarios, causes: Floats) -> Floats:
-        hidden, doubt, before = np.split(scenarios.hidden, [2 + len(self.loadings), 3 + len(self.loadings)], 1)
+        hidden, doubt, before = np.split(scenarios.hidden, [2 + self.outcome_count, 3 + self.outcome_count], 1)
         causes = causes - self.units.origin
         added = [doubt * (self._wobble(causes, hidden) - before)] if doubt.size else []
         return self.units.outcomes(self._answerer.outcomes(causes, hidden, *added))

@@ -119,6 +119,10 @@ class PaperMethod:
         return f"base models of {base} units", f"ICoNet of {' and '.join(iconet)} units"
 
     @property
+    def outcome_count(self) -> int:
+        return len(self.factual_error)
+
+    @property
     def factor_width(self) -> int:
         return len(self.direction)
 

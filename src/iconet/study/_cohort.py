@@ -1,0 +1,66 @@
+"""Everyone who is fitted or asked about, coded a part at a time so that memory does not grow with their number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+from iconet._arrays import Bools
+from iconet._design import Design
+from iconet._errors import InputError, count
+from iconet._work import Progress, stage
+from iconet.reading import Survey
+from iconet.study._codebook import Codebook, Coded
+from iconet.study._rows import ids, passing, repeats
+from iconet.study._sample import drawn
+from iconet.study._spec import Study
+
+
+@dataclass(frozen=True)
+class Cohort:
+    codebook: Codebook
+    survey: Survey
+    design: Design
+    need_outcomes: bool = True
+    outside: Bools | None = None  # [person]: who fails the study's filter
+    remarks: tuple[str, ...] = ()  # on who is in it, for an average's note
+
+    @classmethod
+    def each_of(cls, survey: Survey, study: Study, codebook: Codebook, need_outcomes: bool = True) -> Self:
+        """Every row, for answers about each person. Those need no survey weights."""
+        return cls(codebook, survey, Design.simple(survey.size), need_outcomes, ~passing(survey, study).to_numpy())
+
+    @classmethod
+    def averaged(cls, survey: Survey, study: Study, codebook: Codebook, by: str | None = None) -> Self:
+        """The rows that pass the study's filter, unless none does. A filter on the column `by` is left aside."""
+        if not survey.size:
+            raise InputError("There is nobody in the table to average over.")
+        passes, remarks = passing(survey, study, by), []
+        if not passes.any():
+            remarks.append("no row passes the study's `keep`, so these are not the kind of people fitted")
+        elif others := survey.size - int(passes.sum()):
+            survey = survey.only(passes)
+            remarks.append(f"without the {count(others, 'row', 'rows')} that the study's `keep` leaves out")
+        if (column := codebook.id_in(survey)) and (several := len(repeats(ids(survey, column)))):
+            remarks.append(f"{count(several, 'id has', 'ids have')} several rows, each of which counts as a person")
+        return cls(codebook, survey, codebook.sampling.read(survey), remarks=tuple(remarks))
+
+    def __iter__(self) -> Iterator[Coded]:
+        start = 0
+        for part in self.survey.parts():
+            rows = slice(start, start := start + part.size)
+            outside = None if self.outside is None else self.outside[rows]
+            yield replace(self._coded(part, self.design.only(rows)), start=rows.start, outside=outside)
+
+    def watched(self, progress: Progress) -> Iterator[tuple[Coded, Progress]]:
+        """Each part, with the progress of the work on it."""
+        parts = sum(1 for _ in self.survey.parts())
+        return ((coded, stage(progress, number, parts)) for number, coded in enumerate(self))
+
+    def some(self, most: int) -> Coded:
+        """No more than so many of the people, chosen at random."""
+        chosen = drawn(self.survey.size, most)
+        return self._coded(self.survey.only(chosen), self.design.only(chosen.to_numpy()))
+
+    def _coded(self, survey: Survey, design: Design) -> Coded:
+        coded = self.codebook.code(survey.holding(self.codebook.columns()), self.need_outcomes)
+        return replace(coded, design=design)
