@@ -1,20 +1,17 @@
 """Wall time and peak memory of whole processes, beside the paper's recipe in Keras. See docs/benchmarks.md."""
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from processes import ICONET, process
 from tables import print_table
 from worlds import SEEDS, SUITES
 
 from iconet._toml import toml_value
 
-ICONET = [sys.executable, "-m", "iconet"]
 # Keras runs in full up to this many people. Beyond, a line is drawn through runs with these shares of its epochs.
 KERAS_IN_FULL, SHARES = 7000, (0.004, 0.016)
 KERAS = """
@@ -23,21 +20,6 @@ from peers import keras_recipe
 table, causes = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1), int(sys.argv[2])
 keras_recipe.fit(table[:, :causes], table[:, causes:], 0, float(sys.argv[3]), "plain" not in sys.argv)
 """
-
-
-def process(*command: object, **variables: str) -> tuple[float, float]:
-    """Seconds, and peak memory in GB."""
-    started = time.perf_counter()
-    environment = (
-        os.environ | variables | {"JAX_ENABLE_COMPILATION_CACHE": "false", "PYTHONPATH": str(Path(__file__).parent)}
-    )
-    with tempfile.TemporaryFile() as log:
-        child = subprocess.Popen([str(part) for part in command], env=environment, stdout=log, stderr=log)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            log.seek(0)
-            raise RuntimeError(log.read().decode())
-    return time.perf_counter() - started, usage.ru_maxrss / 2**20
 
 
 def keras_seconds(data: Path, causes: int, people: int) -> float:

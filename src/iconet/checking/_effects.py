@@ -39,12 +39,11 @@ def direction(trial: Trial) -> Finding:
     good = np.array([signs[outcome.measure.better] / outcome.span for outcome in codebook.outcomes])
     if not steps or not good.any():
         return Finding("skipped", "Give `better` for a cause and for an outcome in the study.")
-    worse, weights = changes(trial.fitted, trial.coded, steps) * good <= -NOTICEABLE, trial.coded.design.weights
+    coded = trial.coded.only(trial.moved)
+    worse, weights = changes(trial.fitted, coded, steps) * good <= -NOTICEABLE, coded.design.weights
     shares = {}
     for step, own in zip(steps, worse, strict=True):
-        improved = weights * ~(
-            signs[step.cause.measure.better] * (trial.coded.causes[:, step.position] - step.value) >= 0
-        )
+        improved = weights * ~(signs[step.cause.measure.better] * (coded.causes[:, step.position] - step.value) >= 0)
         for name, share in zip(trial.names, improved @ own / (improved.sum() or 1), strict=True):
             shares[f"{step.cause.name} makes {name} worse for {share:.0%}"] = share
     if against := sorted((words for words in shares if shares[words] > AGAINST), key=lambda words: -shares[words]):

@@ -13,10 +13,11 @@ from iconet._work import Progress, stage, unwatched
 from iconet.fitting import Fitted, fit_prepared
 from iconet.methods import Hats
 from iconet.questions import Change, Group, Step, each_group, groups
-from iconet.study import Codebook, Coded, Cohort, Prepared, Variable
+from iconet.study import Codebook, Coded, Cohort, Prepared, Variable, drawn
 
 LEAST_PEOPLE = 60  # With each outcome, so that each half can be fitted.
 MOST_PEOPLE = 20_000  # A larger sample is checked on this many, where any misfit that matters shows.
+MOVED_PEOPLE = 3_000  # Of whom this many have each cause changed in turn.
 
 
 class Finding(NamedTuple):
@@ -62,6 +63,10 @@ class Trial:
         return [outcome.name for outcome in self.fitted.codebook.outcomes]
 
     @cached_property
+    def moved(self) -> Bools:
+        return drawn(len(self.coded.ids), MOVED_PEOPLE).to_numpy()
+
+    @cached_property
     def hats(self) -> Hats:
         return Hats.design(self.coded.causes, [cause.scale for cause in self.fitted.codebook.causes])
 
@@ -88,7 +93,7 @@ class Trial:
         """The changeable causes and the placebo; and each half's changes in SDs, [half, cause, person, outcome]."""
         causes = self.halves[0].codebook.causes
         steps = [to_better_end(j, cause) for j, cause in enumerate(causes) if not cause.fixed]
-        found = np.array([changes(half, self.with_placebo, steps) for half in self.halves])
+        found = np.array([changes(half, self.with_placebo.only(self.moved), steps) for half in self.halves])
         return [step.cause for step in steps], found / np.nanstd(self.coded.observed, 0)
 
 

@@ -96,7 +96,9 @@ def _searcher(
             edges, weights = notears(covariance(values, counts), known, threshold)
             return np.select([edges & known.forced, edges], [Direction.ASSUMED, Direction.DISCOVERED]), weights
         correlation, people = traits.correlation(counts)
-        patience = min(PATIENCE, PATIENCE**2 // len(people)) if counts is None else RESAMPLE_PATIENCE
+        patience = min(PATIENCE, PATIENCE**2 // len(people))
+        if counts is not None:
+            patience = RESAMPLE_PATIENCE * patience**2 // PATIENCE**2
         with one_blas_thread():
             edges, weights = order_search(correlation, people, traits.reliability, known, patience, rng)
         return directions(edges, known), weights

@@ -18,11 +18,12 @@ def single(table: Floats) -> Floats:
     return table if table.dtype == np.float32 else table.clip(-HUGE, HUGE).astype(np.float32)
 
 
-def in_blocks(function: Callable[..., tuple[Any, ...]], *tables: Floats) -> list[Floats]:
-    """The tables, and what `function` returns for a block of each, have their rows first."""
+def in_blocks(function: Callable[..., tuple[Any, ...]], *tables: Floats, rows_last: bool = False) -> list[Floats]:
+    """The tables have their rows first, and what `function` returns for a block of each has them first or last."""
     rows, tables = len(tables[0]), tuple(map(single, tables))
     parts = [function(*(_filled(table[at : at + BLOCK]) for table in tables)) for at in range(0, rows, BLOCK)]
-    return [np.concatenate(part)[:rows] for part in zip(*parts, strict=True)]
+    axis, real = (-1, np.s_[..., :rows]) if rows_last else (0, np.s_[:rows])
+    return [np.concatenate(part, axis)[real] for part in zip(*parts, strict=True)]
 
 
 def _filled(block: Floats) -> Floats:

@@ -17,7 +17,7 @@ from iconet.questions._levers import Plans
 from iconet.study import Coded
 
 FILLS = 16  # Ways to complete a person's missing causes. Each is weighed by how well it explains their outcomes.
-ROWS = 2048  # Worked on at once: few enough that their scenarios stay in the processor's cache.
+ROWS = 4096  # Worked on at once: enough to hide the cost of each call, and about a processor's cache of scenarios.
 
 
 class Action(NamedTuple):

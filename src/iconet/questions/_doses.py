@@ -9,15 +9,15 @@ from iconet.fitting import Fitted
 from iconet.questions._change import Change, Step
 from iconet.questions._counterfactual import Group, each_group
 from iconet.questions._grouping import factor_bands
+from iconet.questions._totals import thinned
 from iconet.study import FEWEST, Cohort
 
-PEOPLE = 10_000  # Whose mean a chart cannot tell from everyone's.
 POINTS = 5  # Along a cause with many levels.
 
 
 def dose_response(fitted: Fitted, cohort: Cohort, progress: Progress) -> pl.DataFrame:
     """Leaves out levels and bands of fewer than FEWEST people. These are the model's own, shrunk means."""
-    codebook, coded, steps = fitted.codebook, cohort.some(PEOPLE), []
+    codebook, coded, steps = fitted.codebook, thinned(cohort, len(fitted.codebook.causes)), []
     for j, cause in enumerate(codebook.causes):
         values = np.array(cause.levels if cause.held else np.linspace(*cause.reach, POINTS))
         if not cause.fixed and not cause.unordered:

@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import combinations, pairwise, product, starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from iconet._arrays import Floats
+from iconet._arrays import Floats, Ints
+from iconet._limits import PLANS
 from iconet._words import fold
 from iconet.fitting import Fitted
 from iconet.methods import Child
 from iconet.study import Variable
 
+MOST_CHANGES = 3  # In one plan.
 LONG_STEPS = 8  # A cause with many levels crosses its usual range in about this many steps, unless the study says.
 MOST_STEPS = 64  # Of one lever, however small the study's step.
 
@@ -53,6 +56,31 @@ def levers(fitted: Fitted, goal_outcomes: Collection[int] = ()) -> list[Lever]:
             steps = min(int(np.ceil(cause.span / step - 1e-9)), entry.max_steps or MOST_STEPS, MOST_STEPS)
             found.append(Lever(j, cause, (aim[0], aim[1]), step, steps, entry.cost))
     return found
+
+
+class Menu(NamedTuple):
+    """Every plan that the levers allow, the cheapest first. The first changes nothing."""
+
+    levers: list[Lever]
+    steps: Ints  # [plan, lever]
+    places: Ints  # [plan, change]: each change's place among all the levers' steps, counted from 1; 0 for none
+    costs: Floats
+
+    @classmethod
+    def of(cls, usable: list[Lever], changes: int) -> "Menu":
+        numbers = np.r_[1, np.zeros(changes, int)]  # Of plans with 0, 1, 2… changes, counted without listing them.
+        for lever in usable:
+            numbers[1:] += lever.steps * numbers[:-1]
+        PLANS.check(numbers.sum(), "These levers allow")
+        starts = np.cumsum([1, *(lever.steps for lever in usable)])
+        sets = (each for size in range(changes + 1) for each in combinations(starmap(range, pairwise(starts)), size))
+        places = np.array([(*plan, 0, 0, 0)[:MOST_CHANGES] for chosen in sets for plan in product(*chosen)])
+        plan, change = np.nonzero(places)
+        lever_of, steps = np.searchsorted(starts, places, "right") - 1, np.zeros((len(places), len(usable)), np.int8)
+        steps[plan, lever_of[plan, change]] = (places - starts[lever_of] + 1)[plan, change]
+        costs = (steps @ [lever.cost for lever in usable]).round(9)
+        order = np.argsort(costs, kind="stable")
+        return cls(usable, steps[order], places[order], costs[order])
 
 
 @dataclass(frozen=True)

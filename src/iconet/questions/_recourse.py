@@ -1,29 +1,30 @@
 """For each person, the cheapest plans that more likely than not reach a goal.
 
 Plans are tried from the cheapest up, all of one cost together, and a person leaves the search once they have enough. So
-the result is that of trying every plan.
+the result is that of trying every plan, unless there are so many levers that each person's are shortlisted first.
 """
 
-from itertools import combinations, groupby, product
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from iconet._arrays import Bools, Floats, Ints
+from iconet._arrays import Floats, Ints
 from iconet._errors import InputError
-from iconet._limits import PLANS
 from iconet._words import show
 from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._counterfactual import ROWS, Group, each_group
 from iconet.questions._goal import Goal
 from iconet.questions._labels import NEEDS_COMPLETE, OUTSIDE_KEEP
-from iconet.questions._levers import Lever, Plans, levers
+from iconet.questions._levers import MOST_CHANGES, Menu, Plans, levers
 from iconet.questions._population import NOTICEABLE
 from iconet.study import Coded
 
-MOST_CHANGES = 3
+# Among more levers than the first, a person keeps the second's number that help most, and as many that help most for
+# their cost. Or someone whom no plan helps enough would try tens of thousands.
+ALL_LEVERS, SHORTLIST = 20, 6
 # The search picks the plans that the model's errors flatter. With this many times their size, chances come out true.
 DOUBT = 2.0
 SUREST = 0.99  # That every scenario succeeds shows no more than this.
@@ -53,16 +54,12 @@ def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int
     if not (usable := levers(fitted, goal.outcomes)):
         raise InputError(NO_LEVER)
     outcomes = fitted.codebook.outcomes
-    steps = _all_plans(usable, int(changes))
-    costs = (steps @ [lever.cost for lever in usable]).round(9)
-    steps, costs = steps[np.argsort(costs, kind="stable")], np.sort(costs)
+    menu = Menu.of(usable, int(changes))
     rows = {
         person: [(person, 1, None, None, None, f"no answer, since {NEEDS_COMPLETE}", *[None] * len(outcomes))]
         for person in range(len(coded.ids))
     }
-    for found in each_group(
-        fitted, coded, lambda g: _Search(g, goal, usable, steps, costs).rows(int(wanted)), progress
-    ):
+    for found in each_group(fitted, coded, lambda g: _Search(g, goal, menu).rows(int(wanted)), progress):
         rows |= found
 
     names = [outcome.name + "_expected" * (outcome.name in _COLUMNS) for outcome in outcomes]
@@ -82,25 +79,10 @@ def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int
     )
 
 
-def _all_plans(usable: list[Lever], changes: int) -> Ints:
-    """The steps that each plan takes with each lever, [plan, lever]. The first plan changes nothing."""
-    numbers = np.r_[1, np.zeros(changes, int)]  # Of plans with 0, 1, 2… changes, counted without listing them.
-    for lever in usable:
-        numbers[1:] += lever.steps * numbers[:-1]
-    PLANS.check(total := numbers.sum(), "These levers allow")
-    sets = [chosen for size in range(changes + 1) for chosen in combinations(range(len(usable)), size)]
-    plans = np.zeros((total, len(usable)), np.int8)
-    taken = (
-        (chosen, sizes) for chosen in sets for sizes in product(*(range(1, usable[at].steps + 1) for at in chosen))
-    )
-    for plan, (chosen, sizes) in zip(plans, taken, strict=True):
-        plan[list(chosen)] = sizes
-    return plans
-
-
 class _Search:
-    def __init__(self, group: Group, goal: Goal, usable: list[Lever], steps: Ints, costs: Floats) -> None:
-        self.group, self.goal, self.levers, self.steps, self.costs = group, goal, usable, steps, costs
+    def __init__(self, group: Group, goal: Goal, menu: Menu) -> None:
+        self.group, self.goal, (self.levers, self.steps, self.places, self.costs) = group, goal, menu
+        usable = self.levers
         self.doubted, answers = group.doubted(DOUBT) or group, group.answers
         # For each lever, where no step and then each number of steps leads: [person, steps + 1].
         self.reached = [
@@ -112,6 +94,7 @@ class _Search:
             for k, y in enumerate(outcomes)
         ]
         self.scored = ~np.isnan(group.coded.observed[group.people][:, [*goal.outcomes]].sum(1))
+        self.shortlists = len(usable) > ALL_LEVERS and bool(self.places[:, 1].any())
         self.harm = sides / (NOTICEABLE * np.array([outcome.span for outcome in outcomes]))
 
     def rows(self, wanted: int) -> dict[int, list[tuple[Any, ...]]]:
@@ -127,6 +110,8 @@ class _Search:
             (-chance, short, 0)
             for chance, short in zip(closest.chance.tolist(), closest.shortfall.tolist(), strict=True)
         ]
+        if self.shortlists:
+            self._shortlist(people[closest.chance <= 0.5], closest.shortfall)
         for _, alike in groupby(range(1, len(self.costs)), self.costs.__getitem__):
             searching = np.array(
                 [person for person, own in enumerate(found) if len(own) < wanted and (not own or own[0][0])], int
@@ -147,17 +132,29 @@ class _Search:
         ]
         return self._described(chosen)
 
+    def _shortlist(self, people: Ints, shortfall: Floats) -> None:
+        """Close the levers that do least for each of these people on their own."""
+        singles = np.flatnonzero(np.count_nonzero(self.steps, axis=1) == 1)
+        tried = self._try(*self._open(people, singles, [[]] * len(shortfall)))
+        gain, kept = shortfall[tried.person] - tried.shortfall, np.zeros((len(shortfall), len(self.levers)), bool)
+        for merit in (gain, gain / self.costs[tried.plan]):
+            best = np.full(kept.shape, -np.inf)
+            np.maximum.at(best, (tried.person, self.steps[tried.plan].argmax(1)), merit)
+            np.put_along_axis(kept, np.argsort(-best, kind="stable")[:, :SHORTLIST], True, 1)
+        for reached, own in zip(self.reached, kept.T, strict=True):
+            reached[~own] = np.nan
+
     def _open(self, people: Ints, plans: Ints, found: list[list[tuple[int, float]]]) -> tuple[Ints, Ints]:
         """The plans that each person can take, less those that only add to one that already works."""
         pairs = []
-        for some in np.array_split(people, -(-len(people) * len(plans) // _PAIRS)):
-            able: Bools = np.ones((len(some), len(plans)), bool)
-            for reached, steps in zip(self.reached, self.steps[plans].T, strict=True):
-                able[:, steps > 0] &= ~np.isnan(reached[some][:, steps[steps > 0]])
-            for row, person in zip(able, some, strict=True):
-                for plan, _ in found[person]:
-                    row &= (self.steps[plans] < self.steps[plan]).any(1)
-            pairs.append([each[at] for each, at in zip((some, plans), np.nonzero(able), strict=True)])
+        for some in np.array_split(people, 1 + len(people) * len(plans) // _PAIRS):
+            able = np.hstack([np.ones((len(some), 1), bool), *(~np.isnan(each[some, 1:]) for each in self.reached)])
+            row, column = np.nonzero(np.logical_and.reduce([able[:, place] for place in self.places[plans].T]))
+            person, plan, new = some[row], plans[column], np.ones(len(row), bool)
+            for number in range(max((len(found[each]) for each in some), default=0)):
+                works = np.array([found[each][number][0] if number < len(found[each]) else 0 for each in some])[row]
+                new &= (works == 0) | (self.steps[plan] < self.steps[works]).any(1)
+            pairs.append([person[new], plan[new]])
         person, plan = np.hstack(pairs)
         return person, plan
 
@@ -200,7 +197,8 @@ class _Search:
                 else f"no score known, but likely there already {IF_ASSUMED}"
             )
             if chance <= 0.5:
-                note = "no plan reaches the goal" + ("; this is the closest" if number else ", or comes any closer")
+                note = f"no plan{' of the most helpful levers' * self.shortlists} reaches the goal"
+                note += "; this is the closest" if number else ", or comes any closer"
             stated = chance if self.scored[at] and not number else min(chance, SUREST)
             row = int(self.group.people[at])
             rows.setdefault(row, []).append(

@@ -19,14 +19,11 @@ from iconet.methods import FactorMethod
 from iconet.questions._change import Change, Step
 from iconet.questions._counterfactual import Group, groups
 from iconet.questions._labels import RULED_OUT, ruled_out
-from iconet.questions._totals import Totals, freedom
+from iconet.questions._totals import Totals, freedom, thinned
 from iconet.study import Cohort
 
 # The factor's steps per step of the cause at which effects are worked out. They are nearly straight in between.
 SLOPES = np.array([-3, -1.2, -0.5, -0.15, 0, 0.15, 0.5, 1.2, 3])
-# Each cause is tried at every slope, so a large sample is thinned to this many people times causes. The error that
-# this adds is in the interval, and small beside the fit's.
-ANSWERS, LEAST_PEOPLE = 200_000, 2_000
 LOADED = 0.15  # An outcome with a lower loading does not help to tell the others' apart.
 SPLIT = "two outcomes do not show how they share the factor, so this is the worst case, and the range takes in all"
 UNSEEN = "with no factor, the tie is to all that the causes leave unexplained, which is the worst case"
@@ -41,7 +38,7 @@ def sensitivity(
     if tie is not None and not (isinstance(tie, Real) and -1 < tie < 1):
         raise InputError(f"`tie` is a correlation between −1 and 1, but it is {tie!r}.")
     pairs = _questions(fitted, method, change, versus)
-    coded = cohort.some(max(ANSWERS // len(pairs), LEAST_PEOPLE))
+    coded = thinned(cohort, len(pairs))
     units, some = coded.design.units(), len(coded.ids)
     about = [*cohort.remarks, f"averaged over a sample of {some:,}" * (some < cohort.survey.size)]
     stretches, note = _stretches(method.loadings)

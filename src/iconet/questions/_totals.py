@@ -13,8 +13,9 @@ from iconet.methods import Remainder
 from iconet.questions._counterfactual import Action, Group
 from iconet.questions._estimate import Estimate
 from iconet.questions._labels import NEEDS_COMPLETE
-from iconet.study import Cohort
+from iconet.study import Coded, Cohort
 
+_ANSWERS, _FEWEST = 200_000, 2_000  # Of a thinned sample: its people times the causes tried, and its people.
 _WITH_ERRORS = ("change", "case")  # Only these figures get an interval, and so a sum for each unit.
 _WHOLE, _REST = "outcomes", "outcomes without overlap"
 
@@ -25,6 +26,11 @@ def remarks_on(cohort: Cohort, answered: int) -> list[str]:
         raise InputError(f"There is nobody to average over: every row has a gap, and {NEEDS_COMPLETE}.")
     others = cohort.survey.size - answered
     return [*cohort.remarks, *[f"without {count(others)}, since {NEEDS_COMPLETE}"] * bool(others)]
+
+
+def thinned(cohort: Cohort, causes: int) -> Coded:
+    """For a question that tries each of so many causes many times. The error that this adds is small beside a fit's."""
+    return cohort.some(max(_ANSWERS // causes, _FEWEST))
 
 
 def freedom(fitted: Fitted) -> float:

@@ -6,7 +6,7 @@ from iconet.study._instruments import Key, instruments, squeeze
 from iconet.study._item import Item, answers
 from iconet.study._prepare import Prepared, prepare, settle
 from iconet.study._rows import ids, kept, passing, require_one_row_each, with_ids
-from iconet.study._sample import sample_of
+from iconet.study._sample import drawn, sample_of
 from iconet.study._scores import Scorer, Scores, Tally, read_entries, score_all
 from iconet.study._spec import Cause, Entry, Outcome, Study, StudyLike, as_study, in_order, study_text
 from iconet.study._suspects import likely_refusals
@@ -37,6 +37,7 @@ __all__ = [
     "answers",
     "as_study",
     "asked_items",
+    "drawn",
     "ids",
     "in_order",
     "instruments",

@@ -1,5 +1,7 @@
 """The fitted mechanism's answers, for any number of rows, in its own units."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -29,25 +31,25 @@ class Answerer:
         #: The hidden states of someone with no outcome known, as one row.
         self.anyone = np.vstack([point, np.zeros(SCENARIOS), ndtri(shares[:, 1:].T)], dtype=np.float32)[None]
 
-    def sums(self, block: Floats) -> Floats:
-        """[sum, row], for one block of causes. A dense product's last digits would depend on a row's place."""
-        return self._mixed @ self._basis.raw(block.T)
+    def sums(self, causes: Floats) -> Floats:
+        """[row, sum]. A dense product's last digits would depend on a row's place."""
+        return (self._mixed @ self._basis.raw(single(causes).T)).T
 
     def abduce(self, causes: Floats, scores: Floats) -> list[Floats]:
         """The factor [row, 1, scenario], the hidden states, and the log evidence."""
-        return in_blocks(lambda block, own: _abduce(*self.stored, self.sums(block), own), causes, scores)
+        return in_blocks(partial(_abduce, *self.stored), self.sums(causes), scores)
 
     def outcomes(self, causes: Floats, hidden: Floats, *added: Floats) -> Floats:
         """[row, outcome, scenario], with anything `added` to the latent scores."""
 
-        def of_block(block: Floats, own: Floats, more: Floats | Array = self._nothing) -> tuple[Array]:
-            return (_outcomes(*self.stored, self.sums(block), own, more),)
+        def of_block(summed: Floats, own: Floats, more: Floats | Array = self._nothing) -> tuple[Array]:
+            return (_outcomes(*self.stored, summed, own, more),)
 
-        return in_blocks(of_block, causes, hidden, *added)[0]
+        return in_blocks(of_block, self.sums(causes), hidden, *added)[0]
 
     def loadings(self, causes: Floats) -> Floats:
         """The correlation of each latent score with the factor, given the causes: [row, outcome]."""
-        return in_blocks(lambda block: (_loadings(*self.stored, self.sums(block)),), causes)[0]
+        return in_blocks(partial(_loadings, *self.stored), self.sums(causes))[0]
 
 
 def _parts(hidden: Array) -> tuple[Factor, Array]:
@@ -57,7 +59,7 @@ def _parts(hidden: Array) -> tuple[Factor, Array]:
 
 @jax.jit
 def _abduce(frame: Frame, weights: Weights, summed: Array, scores: Array) -> tuple[Array, Array, Array]:
-    at = _mechanism.rows(frame, weights, summed)
+    at = _mechanism.rows(frame, weights, summed.T)
     shares = jnp.asarray(lattice(SCENARIOS, 1 + scores.shape[1]), jnp.float32)
     joint, offsets = _mechanism.posterior(frame, weights, at, scores.T)
     chances = jax.nn.softmax(joint, 0)
@@ -75,11 +77,11 @@ def _abduce(frame: Frame, weights: Weights, summed: Array, scores: Array) -> tup
 
 @jax.jit
 def _outcomes(frame: Frame, weights: Weights, summed: Array, hidden: Array, added: Array) -> Array:
-    return _mechanism.outcomes(frame, weights, _mechanism.rows(frame, weights, summed), *_parts(hidden), added.T).T
+    return _mechanism.outcomes(frame, weights, _mechanism.rows(frame, weights, summed.T), *_parts(hidden), added.T).T
 
 
 @jax.jit
-def _loadings(frame: Frame, weights: Weights, summed: Array) -> Array:
+def _loadings(frame: Frame, weights: Weights, summed: Array) -> tuple[Array]:
     """0 if both the loading and the noise are tiny."""
-    at = _mechanism.rows(frame, weights, summed)
-    return (at.coefficients[1] / jnp.sqrt((at.coefficients[1:] ** 2).sum(0) + at.spread**2 + 0.02**2)).T
+    at = _mechanism.rows(frame, weights, summed.T)
+    return ((at.coefficients[1] / jnp.sqrt((at.coefficients[1:] ** 2).sum(0) + at.spread**2 + 0.02**2)).T,)

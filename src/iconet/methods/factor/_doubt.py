@@ -1,9 +1,11 @@
 """What the sample leaves unknown about the weights, as one draw from their posterior for each scenario."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import numpy as np
+from jax import Array
 from scipy.sparse import csr_array
 
 from iconet._arrays import Floats, Ints
@@ -39,7 +41,7 @@ class Wobble:
         self._basis, kept = frame.basis.narrowed(np.abs(frame.basis.mixing[:, used]).sum(1) > 0)
         self._answerer, self._mixing = answerer, csr_array(single(frame.basis.mixing[np.ix_(kept, used)].T))
         # Most heads hang on few weights, and any sums will show which.
-        probe = _slopes(*answerer.stored, np.random.default_rng(0).standard_normal((sums, BLOCK), np.float32))
+        (probe,) = _slopes(*answerer.stored, np.random.default_rng(0).standard_normal((BLOCK, sums), np.float32))
         reaches, self._heads = np.any(np.asarray(probe), -1), []
         for h, k in np.ndindex(heads, outcomes):
             able = np.r_[np.flatnonzero(np.repeat(reaches[h, k, :sums], features)), at.bends[:, k, h, 0]]
@@ -49,17 +51,16 @@ class Wobble:
 
     def __call__(self, causes: Floats, hidden: Floats) -> Floats:
         """[row, outcome, scenario]."""
-        return in_blocks(self._of_block, causes, hidden)[0]
-
-    def _of_block(self, causes: Floats, hidden: Floats) -> tuple[Floats]:
-        slopes = np.asarray(_slopes(*self._answerer.stored, self._answerer.sums(causes)))
-        features, moved = self._mixing @ self._basis.raw(causes.T), np.zeros_like(hidden[:, 2:], order="C")
+        (slopes,) = in_blocks(partial(_slopes, *self._answerer.stored), self._answerer.sums(causes), rows_last=True)
+        features, moved = self._mixing @ self._basis.raw(single(causes).T), np.zeros_like(hidden[:, 2:], order="C")
         powers = _mechanism.hermite(hidden[:, 0] + hidden[:, 1], len(slopes) - 1)
         for h, k, sources, own, draws in self._heads:
             multiplies = powers[h] if h < len(powers) else hidden[:, 2 + k]
             # In double precision, whose rounding hides that the last digits depend on a row's place.
             moved[:, k] += multiplies * ((slopes[h, k, sources] * features[own]).T @ draws).astype(np.float32)
-        return (moved,)
+        return moved
 
 
-_slopes = jax.jit(_mechanism.slopes)
+@jax.jit
+def _slopes(frame: Frame, weights: Weights, summed: Array) -> tuple[Array]:
+    return (_mechanism.slopes(frame, weights, summed.T),)

@@ -35,9 +35,11 @@ class Units(NamedTuple):
 
     def outcomes(self, scores: Floats) -> Floats:
         """From [row, outcome, scenario]."""
-        outcomes = scores[:, np.argsort(self.order)] * self.spread[:, None]
-        outcomes += self.centre[:, None]
-        outcomes[:, self.logged] = np.exp(outcomes[:, self.logged].clip(None, 300))
+        outcomes = np.empty(scores.shape)
+        for k, own in zip(self.order, scores.swapaxes(0, 1), strict=True):
+            if self.centre[k] or self.spread[k] != 1:
+                own = own * self.spread[k] + self.centre[k]
+            outcomes[:, k] = np.exp(own.clip(None, 300)) if self.logged[k] else own
         return outcomes
 
 
