@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-from speed import ICONET, KERAS, files, process
+from processes import ICONET, process
+from speed import KERAS, files
 from tables import print_table
 from worlds import SEEDS
 

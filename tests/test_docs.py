@@ -4,14 +4,21 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
 import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
 
 import iconet
+from iconet.cli import app, main
 from iconet.study import instruments
 from iconet.study._spec import Cause, Discovery, Outcome
+
+PAGES = ["tutorial", "commands", "python", "graph", "clinic", "scale"]
 
 
 def blocks(page, language):
@@ -23,15 +30,77 @@ def run_python(page):
     return runpy.run_path("example.py")
 
 
-def test_the_examples_run_on_the_demo(run, root, monkeypatch):
-    run("demo")
-    monkeypatch.chdir("iconet-demo")
-    for page in ("README.md", "docs/questions.md", "docs/graph.md", "docs/clinic.md"):
-        assert isinstance(run_python(root / page)["model"], iconet.Model)
-    commands = re.findall(r"uv run iconet (?!demo|serve)(.*)", "".join(blocks(root / "README.md", "console")))
-    assert len(commands) > 2
-    for command in commands:
-        assert run(*shlex.split(command)).out
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    main(["demo", "--out", str(folder := tmp_path_factory.mktemp("demo"))])
+    return folder
+
+
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
+def test_a_pages_examples_run_on_the_demo(run, root, demo, page):
+    """In their order. A TOML example that starts with a file's name is that file."""
+    shutil.copytree(demo, ".", dirs_exist_ok=True)
+    names, ran = {}, 0
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", (root / page).read_text("utf-8"), re.DOTALL):
+        commands = re.findall(r"^iconet (?!demo|serve|reproduce)(.*)", code, re.MULTILINE) * (language == "console")
+        for command in commands:
+            assert run(*shlex.split(command, comments=True)).out
+        if language == "python":
+            exec(code, names)
+        if language == "toml" and (named := re.match(r"# (\S+\.toml)", code)):
+            Path(named[1]).write_text(code, "utf-8")
+        ran += len(commands) + (language == "python")
+    assert ran
+
+
+def test_the_dask_recipe_gives_the_answers_of_one_process(run, root, demo):
+    shutil.copytree(demo, ".", dirs_exist_ok=True)
+    people = iconet.read("survey.csv").table
+    Path("people").mkdir()
+    for number, part in enumerate(people.iter_slices(800)):
+        part.write_parquet(f"people/{number}.parquet")
+    (recipe,) = (code for code in blocks(root / "docs/scale.md", "python") if "dask" in code)
+    assert "n_workers=2" in recipe
+    Path("recipe.py").write_text(recipe)
+    subprocess.run([sys.executable, "recipe.py"], check=True)
+    expected = iconet.load("model.iconet").what_if(people, set={"poor_sleep": "Never"})
+    assert_frame_equal(pl.read_parquet("answers/*.parquet"), expected, check_exact=True)
+
+
+def test_every_command_and_option_is_listed(run, root):
+    page = (root / "docs/commands.md").read_text("utf-8")
+    commands = [name for name in app if not name.startswith("-")]
+    options = {
+        name
+        for command in commands
+        for argument in (
+            app[command].assemble_argument_collection(default_parameter=app.default_parameter)
+            if command != "reproduce"
+            else ()
+        )
+        for name in argument.names
+        if argument.show and not argument.is_positional_only()
+    }
+    of_the_paper = (root / "docs/paper.md").read_text("utf-8")
+    assert [name for name in commands if f"iconet {name}" not in page] == []
+    assert [
+        name for name in options if name not in page and f"`{name[2:].replace('-', '_')}`" not in of_the_paper
+    ] == []
+
+
+def test_every_public_name_is_listed(root):
+    page = (root / "docs/python.md").read_text("utf-8")
+    names = [*iconet.__all__, *(name for kind in (iconet.Model, iconet.Graph) for name in vars(kind) if name[0] != "_")]
+    assert [name for name in names if not re.search(rf"[.`]{name}\b", page)] == []
+
+
+def test_every_link_leads_to_a_file_and_a_heading(root):
+    for page in [root / "README.md", *root.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], page.name
 
 
 def test_the_nhanes_files_are_joined_as_the_page_says(run, root, data):

@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Iterable
-from numbers import Integral
 
 
 class InputError(ValueError):
@@ -22,12 +21,6 @@ class FitError(RuntimeError):
 
 
 DIVERGED = "The fit diverged. Look for extreme values in the causes and outcomes."
-
-
-def checked_seed(seed: int) -> int:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"The seed is {seed!r}, but it must be a whole number, 0 or more.")
-    return int(seed)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

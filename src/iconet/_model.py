@@ -1,5 +1,6 @@
 """`iconet.fit`, `iconet.load`, and the model that they return."""
 
+import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +9,14 @@ from typing import Any
 import polars as pl
 
 from iconet import questions
+from iconet._arguments import LEVEL, checked_level
 from iconet._atomic import write_file
 from iconet._errors import InputError
 from iconet._recipe import Recipe
 from iconet.checking import check
-from iconet.fitting import Fitted, fit_survey, load_fitted, save_fitted
+from iconet.fitting import Fitted, fit_survey, load_fitted, packed, save_fitted, unpacked
 from iconet.presentation import PAGE_KINDS, describe_model, heatmaps, kind_of, progress_bar, save_chart, tell
-from iconet.questions import LEVEL, Case, Change, ForEach, Values, checked_level
+from iconet.questions import Case, Change, ForEach, Values
 from iconet.reading import Data, Survey, as_survey, like
 from iconet.study import Cohort, Study, StudyLike, as_study, kept
 
@@ -227,6 +229,10 @@ class Model:
         """Write the model to a file, which holds no person's row."""
         save_fitted(self.fitted, path)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A model travels to another process as its file, with nothing that JAX has placed on a device."""
+        return _unpickled, (packed(self.fitted),)
+
     def __repr__(self) -> str:
         return describe_model(self.fitted)
 
@@ -245,3 +251,7 @@ class Model:
 
     def _averaged(self, data: Data, by: str | None = None) -> Cohort:
         return Cohort.averaged(self._survey(data, by), self.study, self.fitted.codebook, by)
+
+
+def _unpickled(content: bytes) -> Model:
+    return Model(unpacked(io.BytesIO(content), "The pickled model"))

@@ -76,3 +76,7 @@ def test_every_kind_of_column_and_gap_can_be_checked(default_model, people):
     assert "fail" not in default_model.check(people.to_pandas())["verdict"].tolist()
     with pytest.raises(iconet.InputError, match="need 60 people"):
         default_model.check(people.head(50))
+
+
+def test_a_model_that_predicts_no_better_than_the_mean_gets_a_warning():
+    assert verdicts(survey(200, a=0, b=0))["held-out fit"] == "warn"

@@ -5,10 +5,11 @@ import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import iconet
+from iconet.fitting._file import VERSION
 
 ARRAYS = """causes/cuts causes/precision causes/values method/direction method/rungs
 method/frame.basis.cause method/frame.basis.centre method/frame.basis.level method/frame.basis.mixing
@@ -51,9 +52,11 @@ def test_the_file_is_one_manifest_and_named_arrays(saved):
     assert set(content) == {f"{name}.npy" for name in ARRAYS.split()}
 
 
-def test_a_file_of_format_1_opens_and_answers_as_it_did(root):
-    """Made once by `iconet demo`. A later release must not need it remade."""
-    folder = root / "tests" / "fitting" / "format-1"
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_file_of_each_format_opens_and_answers_as_it_did(root, version):
+    """Each was made once by `iconet demo`. A later release must not need one remade."""
+    folder = root / "tests" / "fitting" / f"format-{version}"
+    assert json.loads(members(folder / "model.iconet")["manifest.json"])["version"] == version
     expected = iconet.read(folder / "expected.csv").table
     answers = iconet.load(folder / "model.iconet").what_if(folder / "people.csv", set={"poor_sleep": "Never"})
     assert answers["counterfactual"].to_numpy() == pytest.approx(expected["counterfactual"].to_numpy(), abs=0.05)
@@ -108,7 +111,39 @@ def test_a_failed_save_leaves_the_earlier_file_whole(model, tmp_path, monkeypatc
         raise fault
 
     (tmp_path / "m.iconet").write_text("earlier")
-    monkeypatch.setattr(np, "save", fail)
+    monkeypatch.setattr("os.fsync", fail)
     with pytest.raises(raised):
         model.save(tmp_path / "m.iconet")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@given(st.data())
+@settings(max_examples=150)
+def test_a_manifest_that_was_edited_is_refused_or_still_a_model(saved, tmp_path, choice):
+    content = members(saved)
+    holder = manifest = json.loads(content["manifest.json"])
+    while True:
+        key = choice.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
+        if not (isinstance(holder[key], dict | list) and holder[key] and choice.draw(st.integers(0, 4))):
+            break
+        holder = holder[key]
+    holder[key] = choice.draw(st.sampled_from([None, -1, 1e308, "x", [], {}]))
+    if choice.draw(st.booleans()):
+        del holder[key]
+    try:
+        model = iconet.load(zipped(tmp_path / "e.iconet", content | {"manifest.json": json.dumps(manifest)}))
+    except iconet.InputError as error:
+        assert "e.iconet" in str(error)  # noqa: PT017
+    else:
+        assert repr(model).startswith("A model of")
+
+
+@pytest.mark.parametrize("fault", ["a weight that is no number", "a header that promises terabytes"])
+def test_an_array_that_cannot_be_right_is_refused(saved, tmp_path, fault):
+    content, array = members(saved), io.BytesIO()
+    if fault.startswith("a weight"):
+        np.save(array, np.load(io.BytesIO(content["method/weights.terms.npy"])) * np.nan)
+    else:
+        np.lib.format.write_array_header_1_0(array, {"descr": "<f8", "fortran_order": False, "shape": (10**13,)})
+    with pytest.raises(iconet.InputError, match="damaged"):
+        iconet.load(zipped(tmp_path / "e.iconet", content | {"method/weights.terms.npy": array.getvalue()}))

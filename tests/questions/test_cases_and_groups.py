@@ -124,3 +124,8 @@ def test_the_command_prints_each_figure_with_its_interval(run, fitted, table):
         "effect", "m.iconet", "p.csv", "--set", "sleep=0", "--case", "mood>=7", "--by", "woman", "--level", "0.9"
     ).out
     assert all(words in printed for words in ("attributable fraction", "difference in risk difference", "90% interval"))
+
+
+def test_groups_that_are_codes_come_with_their_words(default_model, people):
+    found = default_model.effect(people, {"smokes": 0}, by="sleep").filter(outcome="phq9")
+    assert found.select("group", "answer").rows()[::4] == [(0, "Never"), (4, "Always")]

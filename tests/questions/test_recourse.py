@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 import iconet
 from iconet.questions import Change, Goal, groups
 from iconet.questions._recourse import DOUBT
-from iconet.simulate import FlowWorld
+from iconet.simulate import FlowWorld, LikertWorld
 
 LOWER = {"better": "lower"}
 STUDY = {
@@ -248,3 +248,30 @@ def test_any_text_is_a_goal_or_a_clear_error(fitted, text):
 def test_an_impossible_question_is_refused(fitted, table, question, message):
     with pytest.raises(iconet.InputError, match=message):
         fitted.recourse(table.head(1), **question)
+
+
+@given(
+    st.sampled_from(["<", "<=", ">", ">=", "drops", "rises"]), st.integers(1, 9), st.sampled_from([",", " and ", "&"])
+)
+def test_a_goal_means_what_it_says(fitted, verb, number, joint):
+    before, after = np.random.default_rng(0).integers(0, 20, (2, 200, 1, 2, 1)).astype(float)
+    old, new = before[:, 0, 0, 0], after[:, 0, 0, 0]
+    meant = {"<": new < number, "<=": new <= number, ">": new > number, ">=": new >= number}
+    meant |= {"drops": old - new >= number, "rises": new - old >= number}
+    goal = Goal.of(f"mood {verb} {number}{joint}worry drops 1", fitted.fitted.codebook)
+    np.testing.assert_equal(goal.reached(before, after).ravel(), meant[verb] & (after < before)[:, 0, 1, 0])
+
+
+def test_among_many_levers_the_shortlist_helps_the_same_people_at_nearly_the_same_cost(monkeypatch):
+    world = LikertWorld(2, causes=24)
+    table, study = world.table(world.draw(3000, 0)), world.study
+    for cause, weight in zip(study["causes"].values(), world.questions.weights[:, 0], strict=False):
+        cause["better"] = "lower" if weight >= 0 else "higher"
+    model, cases = iconet.fit(table, study, quiet=True), table.filter(pl.col("y1").is_between(10, 13)).head(60)
+    shortlisted = model.recourse(cases, "y1<10", plans=1)
+    monkeypatch.setattr("iconet.questions._recourse.ALL_LEVERS", 24)
+    complete = model.recourse(cases, "y1<10", plans=1)
+    helped = complete["chance"] > 0.5
+    assert helped.sum() > 20
+    assert ((shortlisted["chance"] > 0.5) == helped).mean() > 0.95
+    assert shortlisted["cost"].filter(helped).mean() < 1.05 * complete["cost"].filter(helped).mean()

@@ -2,11 +2,12 @@ import tomllib
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import iconet
 from iconet._toml import toml_key, toml_value
+from iconet.drafting import rewritten
 from iconet.study._spec import Outcome
 
 TABLE = pl.DataFrame({"a": [0, 1], "b": [2, 3]})
@@ -72,3 +73,36 @@ def test_any_entry_scores_or_gets_a_message(entry, of_items):
 @given(st.text(), st.text() | st.lists(st.floats(allow_nan=False, allow_infinity=False)))
 def test_any_text_stays_text_in_a_study_file(key, value):
     assert tomllib.loads(f"{toml_key(key)} = {toml_value(value)}") == {key: value}
+
+
+LINES = [
+    *("id", "keep", "edges", "weight", "causes", "range", "answers", "tiers", "items", "bands", "target", "a.b"),
+    *("[causes.a]", "[outcomes.b]", "[[causes]]", "[discovery]", "[scales]"),
+]
+TOML = [
+    "1",
+    "nan",
+    "inf",
+    '"a"',
+    "[]",
+    "[[]]",
+    '[["a", "a"]]',
+    "[0, nan]",
+    "{ a = {} }",
+    "{ a = nan }",
+    "1979-05-27",
+    "[",
+]
+
+
+@given(st.lists(st.tuples(st.sampled_from(LINES), st.sampled_from(TOML)), max_size=4))
+@settings(max_examples=400)
+def test_any_file_is_a_study_that_can_be_written_again_or_gets_a_message(tmp_path, lines):
+    path = tmp_path / "s.toml"
+    path.write_text("\n".join(key if key.startswith("[") else f"{key} = {value}" for key, value in lines))
+    try:
+        study = iconet.Study.load(path)
+    except iconet.InputError as error:
+        assert "s.toml" in str(error)  # noqa: PT017
+    else:
+        assert iconet.Study.from_dict(tomllib.loads(rewritten(None, study))) == study

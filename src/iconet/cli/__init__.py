@@ -1,5 +1,7 @@
 """The `iconet` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -28,6 +30,7 @@ app.command(_reproduce.reproduce)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # Or Python spends a quarter of a second on tidying memory that it is about to give up.
     # Being told to stop then unwinds as an interrupt does, and takes a half-written file along.
     with suppress(ValueError):  # Only the main thread can ask for that.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from iconet._arguments import LEVEL
 from iconet.cli._answering import adjusted, change_of, held, interval, open_model, report, shrunk, weighted
 from iconet.cli._options import (
     Changes,
@@ -27,7 +28,7 @@ def effect(
     versus: Pairs = (),
     by: str | None = None,
     case: str | None = None,
-    level: Level = 0.95,
+    level: Level = LEVEL,
     out: Out = None,
     reading: Reading = Reading(),
 ) -> None:
@@ -86,7 +87,7 @@ def population(
     *,
     plot: Path | None = None,
     propagate: Propagate = True,
-    level: Level = 0.95,
+    level: Level = LEVEL,
     out: Out = None,
     reading: Reading = Reading(),
 ) -> None:
@@ -127,7 +128,7 @@ def sensitivity(
     changes: Changes = Changes(),
     versus: Pairs = (),
     tie: float | None = None,
-    level: Level = 0.95,
+    level: Level = LEVEL,
     out: Out = None,
     reading: Reading = Reading(),
 ) -> None:

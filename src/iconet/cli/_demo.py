@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from iconet._arguments import checked_seed
 from iconet._atomic import make_folder, write_file
-from iconet._errors import checked_seed
 from iconet.cli._cache import use_compile_cache
 from iconet.cli._options import numbered
 

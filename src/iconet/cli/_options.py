@@ -13,6 +13,7 @@ from iconet._recipe import Recipe
 
 if TYPE_CHECKING:
     from iconet.reading import Survey
+    from iconet.study import Study
 
 Data = Annotated[list[Path], Parameter(help="Survey files: CSV, Excel, SPSS, Stata, SAS transport or Parquet.")]
 ModelPath = Annotated[Path, Parameter(help="A model that `iconet fit` wrote.")]
@@ -60,12 +61,17 @@ class Roles:
     adjust: Names = ()
     """Columns that are adjusted for and never changed."""
 
-    def read(self, paths: list[Path], reading: Reading) -> tuple["Survey", dict[str, Any]]:
-        """The survey, and its columns for each role."""
+    def read(self, paths: list[Path], reading: Reading) -> tuple["Survey", "Study | None", dict[str, Any]]:
+        """The survey, the study if there is a file of it, and the columns named for each role."""
         from iconet.study import Study
 
-        survey = reading.read(paths, Study.load(self.study).id if self.study else None)
-        return survey, {role: names(getattr(self, role), survey.columns) for role in ("causes", "adjust", "outcomes")}
+        study = Study.load(self.study) if self.study else None
+        survey = reading.read(paths, study.id if study else None)
+        return (
+            survey,
+            study,
+            {role: names(getattr(self, role), survey.columns) for role in ("causes", "adjust", "outcomes")},
+        )
 
 
 @Parameter(name="*", group="Change")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from iconet._arguments import LEVEL
 from iconet._errors import count
 from iconet.cli._answering import (
     adjusted,
@@ -43,7 +44,7 @@ def whatif(
     changes: Changes = Changes(),
     propagate: Propagate = True,
     id: Names = (),
-    level: Level = 0.95,
+    level: Level = LEVEL,
     out: Out = None,
     reading: Reading = Reading(),
 ) -> None:
@@ -74,13 +75,15 @@ def whatif(
     changed = counts.group_by("outcome", maintain_order=True).agg(
         people=people.sum(), **{name: pl.col("change").sort().filter(below >= s).first() for name, s in spread.items()}
     )
+    personal = pl.col("change_personal")  # Where it is only rounding, it would be shown with an exponent.
+    shown = digests[0][0].with_columns(personal * (personal.abs() > 1e-4 * pl.col("change").abs()))
     summary: list[str | pl.DataFrame] = [changed, "The first people:"]
     summarise(
         rows,
         out,
         f"What if {change}?",
         *(summary if rows > SHOWN and not id else []),
-        digests[0][0].rename(lambda name: name.removeprefix("change_")),
+        shown.rename(lambda name: name.removeprefix("change_")),
         "common is the change of anyone with the same causes, and personal is what this person's own scores add.",
         interval(opened, level, "the counterfactual"),
         *shrunk(opened),
@@ -147,7 +150,7 @@ def predict(
     /,
     *,
     id: Names = (),
-    level: Level = 0.95,
+    level: Level = LEVEL,
     out: Out = None,
     reading: Reading = Reading(),
 ) -> None:
@@ -172,7 +175,7 @@ def factor(
     /,
     *,
     id: Names = (),
-    level: Level = 0.95,
+    level: Level = LEVEL,
     out: Out = None,
     reading: Reading = Reading(),
 ) -> None:
@@ -199,7 +202,7 @@ def twins(
     *,
     changes: Changes = Changes(),
     propagate: Propagate = True,
-    level: Level = 0.95,
+    level: Level = LEVEL,
     out: Out = None,
     reading: Reading = Reading(),
 ) -> None:

@@ -109,7 +109,7 @@ def discover(
         check_output(path, [*data, roles.study], kinds)
     if write_study and write_study.exists():
         raise InputError(f"{write_study} exists, and may hold your edits. Choose another name.")
-    survey, named = roles.read(data, reading)
+    survey, _, named = roles.read(data, reading)
     graph = iconet.discover(survey, roles.study, search, seed, bootstrap=bootstrap, threshold=threshold, **named)
     for path, write in ((out, partial(save_table, graph.edges)), (plot, graph.plot), (write_study, graph.write_study)):
         if path:
@@ -152,12 +152,10 @@ def fit(
     from iconet.study import as_study, study_text
 
     check_output(out, [*data, roles.study])
-    survey, named = roles.read(data, reading)
-    study = as_study(roles.study, **named)
-    study, text = (
-        msgspec.structs.replace(study, id=study.id or reading.id_column),
-        study_text(roles.study) if roles.study else None,
-    )
+    survey, given, named = roles.read(data, reading)
+    study = as_study(given, **named)
+    study = msgspec.structs.replace(study, id=study.id or reading.id_column)
+    text = study_text(roles.study) if roles.study and discover else None
     use_compile_cache()
     with progress_bar("Fitting") as progress:
         fitted, notes = fit_survey(survey, study, method, recipe, discover, seed, progress)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from iconet._arguments import checked_seed
 from iconet._arrays import Floats, Ints
-from iconet._errors import InputError, checked_seed, suggest
+from iconet._errors import InputError, suggest
 from iconet._limits import NODES
 from iconet._work import Progress, one_blas_thread
 from iconet.discovery._knowledge import knowledge

@@ -17,7 +17,8 @@ from iconet.study import Study, instruments, require_one_row_each, sample_of, sq
 LEAST_ITEMS = 4  # Numbered columns that are offered as a scale.
 _LEVERS = """\
 # `iconet recourse` moves a cause only if you add better = "lower" or "higher", or a range such as target = [7, 9].
-# Never add one for treatment or service use: people get those because they are ill, so it would advise stopping."""
+# Never add one for treatment or service use: people get those because they are ill, so it would advise stopping.
+# An outcome that is no instrument takes `better` too, so that no plan makes it worse."""
 
 
 def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Sequence[str], adjust: Sequence[str]) -> str:

@@ -1,17 +1,18 @@
 """The model file: a zip of `manifest.json` and named NumPy arrays. docs/model-file.md describes the format."""
 
+import io
 import os
 import zipfile
 import zlib
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
 
-from iconet._atomic import replacing
-from iconet._errors import InputError
+from iconet._atomic import write_file
+from iconet._errors import InputError, reason
 from iconet._limits import MODEL_MB
 from iconet._recipe import Recipe
 from iconet.fitting._fitted import Fitted
@@ -55,28 +56,38 @@ class _Manifest(_Heading):
 def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
     if Path(path).suffix.lower() in _NOT_MODELS:
         raise InputError(f"{path} is a name for data or a study, and not for a model. End it in .iconet.")
-    arrays = fitted.arrays
+    write_file(path, packed(fitted))
+
+
+def packed(fitted: Fitted) -> bytes:
+    """The file's content."""
+    arrays, content = fitted.arrays, io.BytesIO()
     size = sum(array.nbytes for array in arrays.values())
     MODEL_MB._replace(advice="Fit fewer causes or outcomes.").check(size // 10**6 + _MANIFEST_MB, "The model takes")
     study, shapes = msgspec.to_builtins(fitted.study), {name: array.shape for name, array in arrays.items()}
     manifest = _Manifest(
         FORMAT, VERSION, fitted.method_name, fitted.recipe, fitted.seed, fitted.versions, study, fitted.codebook, shapes
     )
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open(_MANIFEST, "w") as member:
             member.write(msgspec.json.format(msgspec.json.encode(manifest, enc_hook=np.generic.item)))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)
+    return content.getvalue()
 
 
 def load_fitted(path: str | os.PathLike[str]) -> Fitted:
     try:
-        file = Path(path).open("rb")  # noqa: SIM115
+        with Path(path).open("rb") as file:
+            return unpacked(file, path)
     except OSError as error:
-        raise InputError(f"Cannot read the model {path}: {error.strerror}.") from error
+        raise InputError(f"Cannot read the model {path}: {reason(error)}.") from error
+
+
+def unpacked(file: BinaryIO, path: str | os.PathLike[str]) -> Fitted:
     try:
-        with file, zipfile.ZipFile(file) as archive:
+        with zipfile.ZipFile(file) as archive:
             return _unpack(archive, path)
     except InputError:
         raise

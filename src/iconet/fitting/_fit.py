@@ -6,7 +6,8 @@ from importlib.metadata import version
 
 import numpy as np
 
-from iconet._errors import DIVERGED, FitError, InputError, checked_seed, count, suggest
+from iconet._arguments import checked_seed
+from iconet._errors import DIVERGED, FitError, InputError, count, suggest
 from iconet._recipe import Recipe
 from iconet._work import Progress, stage
 from iconet.discovery import Rule, find_graph, with_causes, with_inputs

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from iconet._arrays import Floats, Ints
 
@@ -82,7 +82,7 @@ def _scored(column: Floats) -> tuple[Floats, Floats]:
     if len(levels) > min(MOST_LEVELS, seen.sum() / 3) or len(levels) < 2:
         return (column - np.nanmean(column)) / (np.nanstd(column) or 1), np.eye(TERMS)[0]
     shares = counts / counts.sum()
-    cuts = ndtri(shares.cumsum()[:-1])
+    cuts = scipy.special.ndtri(shares.cumsum()[:-1])
     # Orthonormal Hermite polynomials times the normal density, at each cut.
     hermite = [np.zeros(len(cuts)), np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi)]
     for k in range(1, TERMS):

@@ -4,9 +4,7 @@ It minimises ½ tr((I − W)ᵀ S (I − W)) + λ|W|₁ under h(W) = tr exp(W �
 """
 
 import numpy as np
-from scipy.linalg import expm
-from scipy.optimize import Bounds, minimize
-from scipy.sparse.csgraph import connected_components
+import scipy  # Its parts load on first use, and most runs need none of these.
 
 from iconet._arrays import Bools, Floats
 from iconet._work import one_blas_thread
@@ -36,7 +34,7 @@ def notears(covariance: Floats, known: Knowledge, threshold: float) -> tuple[Boo
 
 def _cycles(weights: Floats) -> tuple[float, Floats]:
     """h, and its slope in each squared weight."""
-    paths = expm(weights**2)
+    paths = scipy.linalg.expm(weights**2)
     return np.trace(paths) - len(paths), paths.T
 
 
@@ -71,8 +69,14 @@ def _descend(covariance: Floats, weights: Floats, allowed: Bools, stiffness: flo
         curvature = np.diag(covariance)[:, None] + press * paths + stiffness * (2 * paths * weights) ** 2
         units = (np.sign(np.where(weights != 0, weights, -slope)) / np.sqrt(curvature))[free]
         limits = {"maxiter": STEPS, "ftol": SETTLED / 10}
-        found = minimize(
-            objective, weights[free] / units, (free, units), "L-BFGS-B", True, bounds=Bounds(0, np.inf), options=limits
+        found = scipy.optimize.minimize(
+            objective,
+            weights[free] / units,
+            (free, units),
+            "L-BFGS-B",
+            True,
+            bounds=scipy.optimize.Bounds(0, np.inf),
+            options=limits,
         )
         weights, last = placed(found.x, free, units), value
     return weights
@@ -81,7 +85,7 @@ def _descend(covariance: Floats, weights: Floats, allowed: Bools, stiffness: flo
 def _acyclic(edges: Bools, sizes: Floats, before: Bools) -> Bools:
     """h is only nearly 0, so a low threshold can leave cycles. Their weakest edges go."""
     while True:
-        part = connected_components(edges | before, connection="strong")[1]
+        part = scipy.sparse.csgraph.connected_components(edges | before, connection="strong")[1]
         if not (cyclic := (part[:, None] == part) & edges & ~before).any():
             return edges
         edges.flat[np.where(cyclic, sizes, np.inf).argmin()] = False

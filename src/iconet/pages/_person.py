@@ -9,11 +9,12 @@ import msgspec
 import numpy as np
 
 from iconet import questions
+from iconet._arguments import LEVEL
 from iconet._errors import InputError
 from iconet._work import unwatched
 from iconet.fitting import Fitted
 from iconet.pages._rendering import render
-from iconet.questions import LEVEL, Change, Goal, usual_goal
+from iconet.questions import Change, Goal, usual_goal
 from iconet.reading import Survey
 from iconet.study import Answers, Coded, Variable, passing, with_ids
 
@@ -110,13 +111,13 @@ def advice(fitted: Fitted, coded: Coded, goal: str | None) -> Advice:
     asked = Goal.of(goal, codebook)
     k = asked.conditions[0].case.outcome
     try:
-        rows = questions.recourse(fitted, coded, asked, 2, 3, unwatched)
+        rows, changes = questions.planned(fitted, coded, asked, 2, 3, unwatched)
     except InputError as error:  # The study has no levers, or too many: the rest of the page still holds.
         return Advice(asked.text, message=str(error))
     names = [outcome.name for outcome in codebook.outcomes]
     plans = [
-        Plan(_changes(plan or "", codebook.causes), cost, chance, dict(zip(names, expected, strict=True)), note)
-        for _, _, plan, cost, chance, note, *expected in rows.rows()
+        Plan(own, cost, chance, dict(zip(names, expected, strict=True)), note)
+        for own, (_, _, _, cost, chance, note, *expected) in zip(changes, rows.rows(), strict=True)
     ]
     found = questions.priorities(fitted, coded, k) if codebook.outcomes[k].measure.better else []
     ranks = [each.rank for each in found]
@@ -133,16 +134,6 @@ def sheet(fitted: Fitted, person: Person, goal: str | None) -> str:
     advised = advice(fitted, coded, goal)
     first = outlook(fitted, coded, advised.plans[0].changes if advised.plans else {})
     return render("sheet.html", fitted=fitted, person=person, outlook=first, advice=advised)
-
-
-def _changes(plan: str, causes: tuple[Variable, ...]) -> dict[str, float]:
-    """A plan names its causes in their order, and a name can hold anything."""
-    changes = {}
-    for cause in causes:
-        if plan.startswith(f"{cause.name}="):
-            value, _, plan = plan.removeprefix(f"{cause.name}=").partition(", ")
-            changes[cause.name] = float(value)
-    return changes
 
 
 def _band(outcome: Variable, score: float | None) -> str | None:

@@ -1,12 +1,15 @@
 """The report on a study. It is built from aggregates only, and gives no figure for fewer than FEWEST people."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 from markupsafe import Markup
 
 from iconet import questions
+from iconet._arguments import LEVEL
 from iconet._atomic import make_folder, write_file
 from iconet._errors import InputError
 from iconet._work import Progress, stage
@@ -15,7 +18,7 @@ from iconet.discovery import find_graph
 from iconet.fitting import Fitted
 from iconet.pages._rendering import render
 from iconet.presentation import as_svg, curves, forest, graph_svg, heatmaps, row_names, save_svg
-from iconet.questions import IF_ASSUMED, LEVEL, Change
+from iconet.questions import IF_ASSUMED, Change
 from iconet.study import FEWEST, LEAST_PEOPLE, Cohort
 
 _FIGURES = ("decreased", "same", "increased", "^mean_.*$", "low", "high")
@@ -61,23 +64,25 @@ def save_report(
             )
         )
 
-    # A part that this model or sample cannot give is replaced by the reason.
-    parts: dict[str, pl.DataFrame] = {}
     reasons: dict[str, str] = {}
-    for name, make in {
-        "graph": lambda: charts.update(
-            graph=graph_svg(find_graph(cohort.survey, fitted.study, "order", None, None, fitted.seed, stages[2]))
-        ),
-        "checks": lambda: parts.update(checks=check(fitted, cohort, stages[3])),
-        "ties": lambda: parts.update(
-            ties=questions.sensitivity(fitted, cohort, Change(), Change(), None, LEVEL, stages[4])
-        ),
-    }.items():
+
+    @contextmanager
+    def optional(name: str) -> Iterator[None]:
+        """A part that this model or sample cannot give is replaced by the reason."""
         try:
-            make()  # type: ignore[no-untyped-call]
+            yield
         except InputError as error:
             reasons[name] = str(error)
 
+    checks, ties = [], []
+    with optional("graph"):
+        charts["graph"] = graph_svg(
+            find_graph(cohort.survey, fitted.study, "order", None, None, fitted.seed, stages[2])
+        )
+    with optional("checks"):
+        checks = check(fitted, cohort, stages[3]).to_dicts()
+    with optional("ties"):
+        ties = questions.sensitivity(fitted, cohort, Change(), Change(), None, LEVEL, stages[4]).to_dicts()
     html = render(
         "report.html",
         fitted=fitted,
@@ -85,7 +90,8 @@ def save_report(
         charts={name: Markup(svg) for name, svg in charts.items()},  # Their writers have escaped the text in them.
         effects=population.with_columns(row_names(population)).partition_by("row"),
         reasons=reasons,
-        **{name: parts[name].to_dicts() if name in parts else [] for name in ("checks", "ties")},
+        checks=checks,
+        ties=ties,
     )
     write_file(path, html)
     if folder is not None:

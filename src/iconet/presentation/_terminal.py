@@ -57,7 +57,7 @@ def _table(frame: pl.DataFrame, console: Console) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for column in columns:
         numeric = column.dtype.is_numeric()
-        title = _text(column.name.replace("_", " "), console)
+        title = _text(re.sub(r"(?<=[a-z]{2})_(?=[a-z]{2})", " ", column.name), console)
         table.add_column(title, justify="right" if numeric else "left", overflow="fold")
     for row in zip(*map(_cells, columns), strict=True):
         table.add_row(*(_text(cell, console) for cell in row))
@@ -70,8 +70,10 @@ def _cells(column: pl.Series) -> list[str]:
         style = ".1%"
     elif column.dtype.is_float() and column.name not in ("id", "group", "value"):
         largest = max((abs(value) for value in column.drop_nulls()), default=0)
-        style = "+" * ("change" in column.name) + (
-            ".2f" if largest >= 1 or largest == 0 else ".3f" if largest >= 0.01 else ".3g"
+        style = (
+            "+" * ("change" in column.name)
+            + "z"
+            + (".2f" if largest >= 1 or largest == 0 else ".3f" if largest >= 0.01 else ".3g")
         )
     elif column.name.startswith("people"):
         style = ","

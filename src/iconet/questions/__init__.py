@@ -1,6 +1,5 @@
 """The questions that a model answers. Each is a summary of scenarios, and the same for every method."""
 
-from iconet.questions._bounds import LEVEL, checked_level
 from iconet.questions._case import Case
 from iconet.questions._change import Change, Step, Values
 from iconet.questions._counterfactual import Group, each_group, groups
@@ -12,14 +11,13 @@ from iconet.questions._grouping import grouping
 from iconet.questions._people import what_if
 from iconet.questions._population import NOTICEABLE, population
 from iconet.questions._priorities import Priority, priorities
-from iconet.questions._recourse import CHANCE_NOTE, IF_ASSUMED, SELF_HARM_NOTE, recourse
+from iconet.questions._recourse import CHANCE_NOTE, IF_ASSUMED, SELF_HARM_NOTE, planned
 from iconet.questions._sensitivity import sensitivity
 from iconet.questions._twins import twins
 
 __all__ = [
     "CHANCE_NOTE",
     "IF_ASSUMED",
-    "LEVEL",
     "NOTICEABLE",
     "SELF_HARM_NOTE",
     "Case",
@@ -30,15 +28,14 @@ __all__ = [
     "Priority",
     "Step",
     "Values",
-    "checked_level",
     "dose_response",
     "each_group",
     "effect",
     "grouping",
     "groups",
+    "planned",
     "population",
     "priorities",
-    "recourse",
     "sensitivity",
     "twins",
     "usual_goal",

@@ -1,22 +1,12 @@
 """One person's interval, from their scenarios."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from iconet._arrays import Floats
-from iconet._errors import InputError
 from iconet.questions._counterfactual import Group
-
-LEVEL = 0.95  # Of an interval, unless another is asked for.
-
-
-def checked_level(level: float) -> float:
-    if not isinstance(level, Real) or not 0 < level < 1:
-        raise InputError(f"`level` must lie between 0 and 1, as in 0.95, but it is {level!r}.")
-    return level
 
 
 def bounds(group: Group, values: Floats, mean: Floats, level: float, ends: Any) -> tuple[Floats, Floats]:

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import polars as pl
 
+from iconet._arguments import checked_level
 from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions import _people, _recourse
-from iconet.questions._bounds import checked_level
 from iconet.questions._change import Change
 from iconet.questions._goal import Goal
 from iconet.reading import Survey

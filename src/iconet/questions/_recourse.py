@@ -47,6 +47,13 @@ class _Tried(NamedTuple):
 
 
 def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int, progress: Progress) -> pl.DataFrame:
+    return planned(fitted, coded, goal, changes, wanted, progress)[0]
+
+
+def planned(
+    fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int, progress: Progress
+) -> tuple[pl.DataFrame, list[dict[str, float]]]:
+    """The table, and for each of its rows the value of each cause that the plan changes."""
     if changes not in range(1, MOST_CHANGES + 1) or wanted not in range(1, 101):
         raise InputError(
             f"`max_changes` must be 1 to {MOST_CHANGES} and `plans` 1 to 100, but they are {changes} and {wanted}."
@@ -55,8 +62,8 @@ def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int
         raise InputError(NO_LEVER)
     outcomes = fitted.codebook.outcomes
     menu = Menu.of(usable, int(changes))
-    rows = {
-        person: [(person, 1, None, None, None, f"no answer, since {NEEDS_COMPLETE}", *[None] * len(outcomes))]
+    rows: dict[int, list[tuple[Any, ...]]] = {
+        person: [({}, person, 1, None, None, None, f"no answer, since {NEEDS_COMPLETE}", *[None] * len(outcomes))]
         for person in range(len(coded.ids))
     }
     for found in each_group(fitted, coded, lambda g: _Search(g, goal, menu).rows(int(wanted)), progress):
@@ -64,7 +71,7 @@ def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int
 
     names = [outcome.name + "_expected" * (outcome.name in _COLUMNS) for outcome in outcomes]
     schema = dict(zip(_COLUMNS, (int, int, str, float, float, str), strict=True)) | dict.fromkeys(names, float)
-    table = pl.DataFrame([row for own in rows.values() for row in own], schema, orient="row")
+    table = pl.DataFrame([row[1:] for own in rows.values() for row in own], schema, orient="row")
     unguarded = [y.name for k, y in enumerate(outcomes) if k not in goal.outcomes and not y.measure.better]
     may_worsen = f"{', '.join(unguarded)} may get worse, since the study does not say which way is `better`"
     remarks = [
@@ -74,9 +81,10 @@ def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int
         pl.when(pl.col("plan") != "", pl.col("chance").is_not_null()).then(pl.lit(CHANCE_NOTE)),
         pl.when(pl.col("plan") != "", bool(unguarded)).then(pl.lit(may_worsen)),
     ]
-    return table.with_columns(
-        id=coded.ids.gather(table["id"]), note=pl.concat_str(remarks, separator="; ", ignore_nulls=True)
-    )
+    note = pl.concat_str(remarks, separator="; ", ignore_nulls=True)
+    return table.with_columns(id=coded.ids.gather(table["id"]), note=note), [
+        row[0] for own in rows.values() for row in own
+    ]
 
 
 class _Search:
@@ -183,25 +191,17 @@ class _Search:
         taken, plans, fitted = self.group.take(person), self._plans(person, plan), self.group.fitted
         expected = taken.mean(taken.scores + taken.moved(taken.after(plans))[0]).tolist()
         values, rows = plans.values[:: self.group.causes.shape[1]], dict[int, list[tuple[Any, ...]]]()
-        for (at, rank, number, chance), own, scores in zip(chosen, values.tolist(), expected, strict=True):
-            text = ", ".join(
-                f"{cause.name}={show(value)}"
-                for cause, value in zip(fitted.codebook.causes, own, strict=True)
-                if value == value
-            )
-            note = (
-                ""
-                if number
-                else "already there"
-                if self.scored[at]
-                else f"no score known, but likely there already {IF_ASSUMED}"
-            )
+        for (at, rank, number, chance), own, scores in zip(chosen, values, expected, strict=True):
+            changes = {fitted.codebook.causes[j].name: float(own[j]) for j in np.flatnonzero(~np.isnan(own))}
+            text, note = ", ".join(f"{name}={show(value)}" for name, value in changes.items()), ""
+            if not number:
+                note = "already there" if self.scored[at] else f"no score known, but likely there already {IF_ASSUMED}"
             if chance <= 0.5:
                 note = f"no plan{' of the most helpful levers' * self.shortlists} reaches the goal"
                 note += "; this is the closest" if number else ", or comes any closer"
             stated = chance if self.scored[at] and not number else min(chance, SUREST)
             row = int(self.group.people[at])
             rows.setdefault(row, []).append(
-                (row, rank, text, self.costs[number], stated if self.doubted.doubt else None, note, *scores)
+                (changes, row, rank, text, self.costs[number], stated if self.doubted.doubt else None, note, *scores)
             )
         return rows

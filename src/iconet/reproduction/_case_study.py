@@ -9,8 +9,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from iconet._arguments import checked_seed
 from iconet._arrays import Ints
-from iconet._errors import InputError, checked_seed, count
+from iconet._errors import InputError, count
 from iconet._model import Model
 from iconet._work import Progress
 from iconet.presentation import heatmaps, save_chart, save_table

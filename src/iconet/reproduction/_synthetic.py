@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from scipy.optimize import isotonic_regression
 
+from iconet._arguments import checked_seed
 from iconet._arrays import Floats
 from iconet._design import Design
-from iconet._errors import checked_seed
 from iconet._scale import Scale
 from iconet._work import Progress
 from iconet.methods import Sample, train_bases

@@ -164,18 +164,11 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
             named = [(self.as_given(level), self.words_for(level)) for level in self.levels]
             return listing(show(code) + (f" ({word})" if word and word != code else "") for code, word in named)
         steps = "" if not self.step else "whole numbers " if self.step == 1 else f"steps of {self.step:.4g} "
-        if self.low is None or self.high is None:
-            limit = (
-                f" from {show(self.low)}"
-                if self.low is not None
-                else f" up to {show(self.high)}"
-                if self.high is not None
-                else ""
-            )
-            return f"any number{limit}"
-        return (
-            f"{steps or 'any number '}from {show(self.low)} to {show(self.high)}{'' if self.declared else ' (as seen)'}"
-        )
+        if self.low is None:
+            return "any number" if self.high is None else f"any number up to {show(self.high)}"
+        if self.high is None:
+            return f"any number from {show(self.low)}"
+        return f"{steps or 'any number '}from {show(self.low)} to {show(self.high)}{' (as seen)' * (not self.declared)}"
 
 
 def _level_name(measure: Measure, level: float) -> float | str:
