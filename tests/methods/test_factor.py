@@ -13,7 +13,7 @@ def errors(world, fitted, cause, shift):
     people, asked = world.draw(fitted, 1), world.draw(500, 2)
     model = iconet.fit(world.table(people), world.study, quiet=True)
     changed = asked.causes.copy()
-    changed[:, cause] = (changed[:, cause] + shift).clip(*world.cause_ranges[cause] or (None, None))
+    changed[:, cause] = (changed[:, cause] + shift).clip(*world.cause_ranges[cause] or (-np.inf, np.inf))
     best, observed = world.best_answer(asked, changed), world.outcomes(asked, asked.causes)
     answers = model.what_if(world.table(asked), shift={world.cause_names[cause]: shift})["counterfactual"].to_numpy()
     scores = world.outcomes(people, people.causes)

@@ -7,6 +7,7 @@ import numpy as np
 from iconet._arrays import Bools, Floats, Ints
 
 LOG_MARGIN = 0.02  # Log likelihood per person, on top of 3, by which logarithms must fit better to be taken.
+FURTHEST = 1e4  # In SDs. An exact score further out would overflow the powers of the factor.
 SMALLEST = 1e-30  # Stands in for a score of 0 or less, which has no logarithm and which no fitted person had.
 
 
@@ -29,15 +30,21 @@ class Units(NamedTuple):
         centre, spread = np.where(is_cut, 0, np.nanmean(values, 0)), np.where(is_cut, 1, np.nanstd(values, 0))
         return cls(np.argsort(~is_cut, kind="stable"), logged, centre, spread, ends, origin.round())
 
+    @property
+    def as_given(self) -> Bools:
+        """The outcomes that keep their units, as the cut ones do."""
+        return (self.centre == 0) & (self.spread == 1)
+
     def scores(self, outcomes: Floats) -> Floats:
         """From [row, outcome]."""
-        return ((_logs(outcomes, self.logged) - self.centre) / self.spread)[:, self.order]
+        scores = (_logs(outcomes, self.logged) - self.centre) / self.spread
+        return np.where(self.as_given, scores, scores.clip(-FURTHEST, FURTHEST))[:, self.order]
 
     def outcomes(self, scores: Floats) -> Floats:
         """From [row, outcome, scenario]."""
         outcomes = np.empty(scores.shape)
         for k, own in zip(self.order, scores.swapaxes(0, 1), strict=True):
-            if self.centre[k] or self.spread[k] != 1:
+            if not self.as_given[k]:
                 own = own * self.spread[k] + self.centre[k]
             outcomes[:, k] = np.exp(own.clip(None, 300)) if self.logged[k] else own
         return outcomes
