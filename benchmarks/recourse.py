@@ -7,6 +7,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from tables import print_table
 from worlds import SEEDS
 
 import iconet
+from iconet.questions import _recourse
 from iconet.serving import Server
 from iconet.simulate import LikertWorld, People
 
@@ -137,11 +139,40 @@ def page() -> None:
     print_table(rows, 0)
 
 
+def shortlists(seeds: range) -> list[dict[str, float]]:
+    """With 100 levers, the top plans from each person's shortlist beside those from every plan."""
+    rows = []
+    for seed in seeds[:2]:
+        world = LikertWorld(seed, causes=100)
+        model = iconet.fit(table := world.table(world.draw(FITTED, seed)), levered(world), quiet=True)
+        cases, found, seconds = table.filter(pl.col("y1") >= 10).head(100), [], []
+        for most in (_recourse.ALL_LEVERS, 100):
+            with patch.object(_recourse, "ALL_LEVERS", most):
+                started = time.perf_counter()
+                found.append(model.recourse(cases, "y1<10").filter(rank=1))
+                seconds.append(time.perf_counter() - started)
+        (short, every), helped = found, found[1]["chance"] > 0.5
+        same = (short["cost"] == every["cost"]) & (short["chance"] > 0.5)
+        rows.append(
+            {
+                "helped": helped.sum(),
+                "by the shortlist": (short["chance"] > 0.5).sum(),
+                "at the same cost": same.filter(helped).sum(),
+            }
+            | {"times faster": seconds[1] / seconds[0]}
+        )
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=SEEDS)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--shortlists", action="store_true", help="try those, in place of the rest")
     options = parser.parse_args()
+    if options.shortlists:
+        print_table(shortlists(SEEDS[options.suite]), 1)
+        return
     plans(SEEDS[options.suite][: options.seeds])
     page()
 

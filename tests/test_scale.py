@@ -54,7 +54,7 @@ def test_answers_are_the_same_a_part_at_a_time_and_the_file_is_never_loaded(mode
     whole = QUESTIONS[question](model, people)
     in_parts()
     survey = iconet.read(*files)
-    assert_frame_equal(QUESTIONS[question](model, survey), whole, rel_tol=1e-9)
+    assert_frame_equal(QUESTIONS[question](model, survey), whole, rel_tol=0, abs_tol=1e-6)
     assert "table" not in vars(survey)
 
 

@@ -137,10 +137,8 @@ class Model:
         """
         codebook, level = self.fitted.codebook, checked_level(level)
         change = Change.of(codebook, set, shift, at_most, at_least, propagate)
-        baseline, counted = (
-            Change.of(codebook, versus, propagate=propagate),
-            None if case is None else Case.of(case, codebook),
-        )
+        baseline = Change.of(codebook, versus, propagate=propagate)
+        counted = None if case is None else Case.of(case, codebook)
         cohort = self._averaged(data, by)
         asked = None if by is None else questions.grouping(by, self.fitted, cohort)
         with progress_bar("Averaging") as progress:

@@ -27,7 +27,9 @@ def chain(world, table):
 def error(model, world, step=1):
     """As a share of the error of answering with no change."""
     asked = world.draw(300, 1)
-    best = world.best_total(asked, 0, (asked.causes[:, 0] + step).clip(*world.cause_ranges[0] or (None, None))).ravel()
+    best = world.best_total(
+        asked, 0, (asked.causes[:, 0] + step).clip(*world.cause_ranges[0] or (-np.inf, np.inf))
+    ).ravel()
     answers = model.what_if(world.table(asked), shift={"x1": step})
     return (answers["observed"] + answers["change"] - best).abs().mean() / (answers["observed"] - best).abs().mean()
 

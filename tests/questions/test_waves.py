@@ -25,6 +25,11 @@ def test_an_average_is_over_the_rows_that_the_study_keeps(fitted, waves, people)
         assert_frame_equal(found.drop("note"), ask(people).drop("note"))
 
 
+def test_the_command_says_once_which_rows_it_used(run, fitted, waves):
+    fitted.save("m.iconet"), waves.write_csv("p.csv")
+    assert run("population", "m.iconet", "p.csv").out.count("without the 1,200 rows") == 1
+
+
 def test_other_waves_are_averaged_when_they_are_plainly_asked_for(fitted, waves):
     assert fitted.effect(waves.filter(wave=2), {"sleep": 0})["note"].str.contains("no row passes").all()
     both = fitted.effect(waves, {"sleep": 0}, by="wave").filter(outcome="strain")

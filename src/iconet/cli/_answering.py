@@ -120,8 +120,21 @@ def summarise(rows: int, out: Path | None, *parts: "str | pl.DataFrame") -> None
     """Show the parts, and tell where the whole table of so many rows is or how to get it."""
     from iconet.presentation import show, tell
 
-    show(*(part if isinstance(part, str) else part.drop("downstream", strict=False) for part in parts))
+    show(*(each for part in parts for each in ([part] if isinstance(part, str) else _tidied(part))))
     if out:
         tell(f"Wrote {count(rows, 'row', 'rows')} to {out}.")
     elif not any(len(part) == rows for part in parts if not isinstance(part, str)):
         tell("Add --out FILE.csv for the whole table.")
+
+
+def _tidied(table: "pl.DataFrame") -> list["str | pl.DataFrame"]:
+    """Without what the sentences around it say. A remark that holds for every row goes under it, once."""
+    import polars as pl
+
+    table = table.drop("downstream", strict=False)
+    if "note" not in table or table.is_empty():
+        return [table]
+    remarks = table["note"].str.split("; ").to_list()
+    shared = [each for each in remarks[0] if each and all(each in own for own in remarks)]
+    notes = pl.Series("note", ["; ".join(each for each in own if each not in shared) for own in remarks])
+    return [table.with_columns(notes), *(f"Note: {each}." for each in shared)]

@@ -20,7 +20,7 @@ def bounds(group: Group, values: Floats, mean: Floats, level: float, ends: Any) 
     if values.shape[1] == 1:
         low, high = np.moveaxis(np.sort(flat)[..., [int(inner * scenarios), -1 - int(inner * scenarios)]], -1, 0)
     else:
-        # NumPy's weighted quantile does this, in four times as long.
+        # NumPy's weighted quantile does the same, far more slowly.
         order = np.argsort(flat)
         below = np.take_along_axis(group.weights[:, None] / scenarios, order // scenarios, -1).cumsum(-1)
         ranks = np.stack([(below < share - 1e-12).sum(-1) for share in (max(inner, 1e-9), 1 - inner)], -1)

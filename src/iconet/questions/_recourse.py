@@ -107,10 +107,8 @@ class _Search:
 
     def rows(self, wanted: int) -> dict[int, list[tuple[Any, ...]]]:
         people = np.arange(len(self.group.people))
-        closest, seen = (
-            self._try(people, np.zeros_like(people)),
-            self.group.coded.observed[self.group.people, None, :, None],
-        )
+        closest = self._try(self.doubted, people, 0 * people)
+        seen = self.group.coded.observed[self.group.people, None, :, None]
         # A known score settles who is there already, whatever the model makes of it.
         closest.chance[self.scored] = self.goal.reached(seen, seen).ravel()[self.scored]
         found: list[list[tuple[int, float]]] = [[(0, chance)] if chance > 0.5 else [] for chance in closest.chance]
@@ -119,14 +117,14 @@ class _Search:
             for chance, short in zip(closest.chance.tolist(), closest.shortfall.tolist(), strict=True)
         ]
         if self.shortlists:
-            self._shortlist(people[closest.chance <= 0.5], closest.shortfall)
+            self._shortlist(people[closest.chance <= 0.5])
         for _, alike in groupby(range(1, len(self.costs)), self.costs.__getitem__):
             searching = np.array(
                 [person for person, own in enumerate(found) if len(own) < wanted and (not own or own[0][0])], int
             )
             if not len(searching):
                 break
-            tried = self._try(*self._open(searching, np.array(list(alike)), found))
+            tried = self._try(self.doubted, *self._open(searching, np.array(list(alike)), found))
             order = np.lexsort([tried.plan, tried.shortfall, -tried.chance, tried.person])
             first = np.diff(tried.person[order], prepend=-1) > 0
             for at in order[first | (tried.chance[order] > 0.5)]:
@@ -140,10 +138,13 @@ class _Search:
         ]
         return self._described(chosen)
 
-    def _shortlist(self, people: Ints, shortfall: Floats) -> None:
+    def _shortlist(self, people: Ints) -> None:
         """Close the levers that do least for each of these people on their own."""
         singles = np.flatnonzero(np.count_nonzero(self.steps, axis=1) == 1)
-        tried = self._try(*self._open(people, singles, [[]] * len(shortfall)))
+        people, plans = self._open(people, singles, [[]] * len(self.group.people))
+        # Without the model's doubt, which takes most of a try's time and hardly changes the order.
+        tried = self._try(self.group, people, plans)
+        shortfall = self._try(self.group, everyone := np.arange(len(self.group.people)), 0 * everyone).shortfall
         gain, kept = shortfall[tried.person] - tried.shortfall, np.zeros((len(shortfall), len(self.levers)), bool)
         for merit in (gain, gain / self.costs[tried.plan]):
             best = np.full(kept.shape, -np.inf)
@@ -166,11 +167,11 @@ class _Search:
         person, plan = np.hstack(pairs)
         return person, plan
 
-    def _try(self, person: Ints, plan: Ints) -> _Tried:
+    def _try(self, group: Group, person: Ints, plan: Ints) -> _Tried:
         """Leaves out a plan that leads to a row unlike anyone's, or that makes another outcome worse."""
         found, size = np.empty((3, len(person))), ROWS // self.group.causes.shape[1]
         for at in (slice(start, start + size) for start in range(0, len(person), size)):
-            taken = self.doubted.take(person[at])
+            taken = group.take(person[at])
             after = taken.after(self._plans(person[at], plan[at]))
             moved = taken.moved(after)[0]
             sound = (taken.mean(moved) * self.harm < 1).all(1) & ~taken.strange(after, unless_before=True)[:, 0]

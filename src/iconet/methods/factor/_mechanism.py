@@ -112,7 +112,7 @@ def rows(frame: Frame, weights: Weights, summed: Array) -> Rows:
 def slopes(frame: Frame, weights: Weights, summed: Array) -> Array:
     """Of each coefficient and of the spread, in each sum and then in their own bends: [head, outcome, source, row].
 
-    This is the chain rule through `rows`. JAX's own takes ten times as long, since it cannot see how much of it is 0.
+    This is the chain rule through `rows`. JAX's own is far slower, since it cannot see how much of it is 0.
     """
     (heads, shapes), same = _heads(frame, weights, summed), jnp.eye(weights.bends.shape[2])
     mean, bends = heads[:, 0] / frame.reach[:, None], weights.bends.transpose(2, 1, 0, 3)
