@@ -1,4 +1,4 @@
-"""Wall time and peak memory of whole processes, beside the paper's recipe in Keras. See docs/benchmarks.md."""
+"""The time of a fit, beside the paper's recipe in Keras. See docs/benchmarks.md."""
 
 import argparse
 import sys
@@ -24,8 +24,8 @@ keras_recipe.fit(table[:, :causes], table[:, causes:], 0, float(sys.argv[3]), "p
 
 def keras_seconds(data: Path, causes: int, people: int) -> float:
     if people <= KERAS_IN_FULL:
-        return process(sys.executable, "-c", KERAS, data, causes, 1)[0]
-    short, longer = (process(sys.executable, "-c", KERAS, data, causes, share)[0] for share in SHARES)
+        return process(sys.executable, "-c", KERAS, data, causes, 1).seconds
+    short, longer = (process(sys.executable, "-c", KERAS, data, causes, share).seconds for share in SHARES)
     return short + (longer - short) * (1 - SHARES[0]) / (SHARES[1] - SHARES[0])
 
 
@@ -40,16 +40,8 @@ def files(name: str, people: int, seed: int, folder: Path) -> tuple[Path, Path, 
 
 def measure(name: str, people: int, seed: int, folder: Path, with_keras: bool) -> dict[str, float]:
     data, study, model, causes = files(name, people, seed, folder)
-    runs = {
-        "fit": process(*ICONET, "fit", data, "--study", study, "--out", model),
-        "whatif": process(*ICONET, "whatif", model, data, "--shift", "x1=1", "--out", folder / "out.csv"),
-        "population": process(*ICONET, "population", model, data),
-    }
-    keras = keras_seconds(data, causes, people) if with_keras else np.nan
-    return {f"{command} s": run[0] for command, run in runs.items()} | {
-        "peak GB": max(run[1] for run in runs.values()),
-        "Keras s": keras,
-    }
+    fit = process(*ICONET, "fit", data, "--study", study, "--out", model)
+    return {"fit s": fit.seconds, "Keras s": keras_seconds(data, causes, people) if with_keras else np.nan}
 
 
 def main() -> None:
@@ -63,7 +55,7 @@ def main() -> None:
         for people in options.people:
             seeds = SEEDS["holdout"][: options.seeds]
             runs = [measure(options.world, people, seed, Path(folder), not options.no_keras) for seed in seeds]
-            means = {key: (max if key == "peak GB" else np.mean)([run[key] for run in runs]) for key in runs[0]}
+            means = {key: np.mean([run[key] for run in runs]) for key in runs[0]}
             rows.append({"people": people} | means | {"times faster": means["Keras s"] / means["fit s"]})
             print(*runs, sep="\n", file=sys.stderr, flush=True)
     print_table(rows, 2)

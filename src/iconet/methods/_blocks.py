@@ -18,15 +18,19 @@ def single(table: Floats) -> Floats:
     return table if table.dtype == np.float32 else table.clip(-HUGE, HUGE).astype(np.float32)
 
 
-def in_blocks(function: Callable[..., tuple[Any, ...]], *tables: Floats, rows_last: bool = False) -> list[Floats]:
-    """The tables have their rows first, and what `function` returns for a block of each has them first or last."""
+def in_blocks(function: Callable[..., tuple[Any, ...]], *tables: Floats) -> list[Floats]:
+    """The tables have their rows first, and so does what `function` returns for a block of each."""
     rows, tables = len(tables[0]), tuple(map(single, tables))
-    parts = [function(*(_filled(table[at : at + BLOCK]) for table in tables)) for at in range(0, rows, BLOCK)]
-    axis, real = (-1, np.s_[..., :rows]) if rows_last else (0, np.s_[:rows])
-    return [np.concatenate(part, axis)[real] for part in zip(*parts, strict=True)]
+    parts = [function(*(filled(table[at]) for table in tables)) for at in blocks(rows)]
+    return [np.concatenate(part)[:rows] for part in zip(*parts, strict=True)]
 
 
-def _filled(block: Floats) -> Floats:
+def blocks(rows: int) -> list[slice]:
+    return [slice(start, start + BLOCK) for start in range(0, rows, BLOCK)]
+
+
+def filled(block: Floats) -> Floats:
+    """With rows of zeros, if it is short."""
     if len(block) == BLOCK:
         return block
     return np.concatenate([block, np.zeros((BLOCK - len(block), *block.shape[1:]), block.dtype)])

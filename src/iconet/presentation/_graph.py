@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 GRAPH_KINDS = (*IMAGE_KINDS, ".dot")
 LABEL_WIDTH = 22  # In letters.
+TANGLED = 300  # With more edges, Graphviz's full search for a tidy layout takes many seconds and finds none.
 _FONTS = "Liberation Sans, Arial, Helvetica, sans-serif"  # The converter to PNG and PDF brings the first.
 _NODES = {"cause": 'fillcolor="white"', "fixed": 'fillcolor="#e6e6e6"', "outcome": 'fillcolor="#fff3c4", penwidth=2'}
 _EDGES = {"discovered": "style=solid", "assumed": "style=dashed", "undecided": "style=dotted, dir=none, weight=0"}
@@ -30,6 +31,8 @@ def as_dot(found: "Found") -> str:
         f'node [shape=box, style="rounded,filled", height=0.35, color="#555555", {font}, fontsize=12]',
         "edge [arrowsize=0.7]",
     ]
+    if len(found.edges) > TANGLED:
+        lines.append("graph [nslimit=2, mclimit=0.5]")
     for name, role in found.roles.items():
         lines.append(f"{_quoted(name)} [label={_label(textwrap.fill(name, LABEL_WIDTH))}, {_NODES[role]}]")
     for role, rank in (("fixed", "source"), ("outcome", "sink")):

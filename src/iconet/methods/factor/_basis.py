@@ -1,6 +1,7 @@
 """The functions of the causes that the mechanism is built from: lines, curves and products of two causes."""
 
 from enum import IntEnum
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,20 +47,29 @@ class Basis(NamedTuple):
         centre, spread, (start, end), warps = (
             part.astype(causes.dtype) for part in (self.centre, self.spread, self.ramp_ends[..., None], self.warps)
         )
-        columns = (_columns(causes, self.cause, self.level) - centre[:, None]) / spread[:, None]
+        # Filled in place: with many causes, finding memory for each step would take longer than the steps.
+        raw = np.ones((self._starts()[-1], causes.shape[1]), causes.dtype)
+        _, columns, squares, cubes, ramps, *products, _ = np.split(raw, self._starts())
+        np.divide(_columns(causes, self.cause, self.level) - centre[:, None], spread[:, None], out=columns)
         near, smooth = columns.clip(-REACH, REACH), (self.ramp_column[:, None] == self.powered).any(1)
-        along = (columns[self.ramp_column] - start) / (end - start)
-        ramps = along.clip(0, 1)
-        ramps[smooth] = 0.5 + np.tanh(SMOOTHNESS * (along[smooth] - 0.5)) / 2
+        squares[:] = near[self.powered] ** 2
+        cubes[:] = squares * near[self.powered]
+
+        along = columns.take(self.ramp_column, 0, out=ramps, mode="clip")  # Any other mode makes a copy.
+        along -= start
+        along /= end - start
+        curves = 0.5 + np.tanh(SMOOTHNESS * (along[smooth] - 0.5)) / 2
+        along.clip(0, 1, out=ramps)[smooth] = curves
+
         warped = near + warps[:, :1]
         if self.pairs.size:
             own = warps[self.ramp_column, 1 + np.arange(len(ramps))], np.arange(len(ramps))
             warped += (
                 csr_array((*own, np.searchsorted(self.ramp_column, range(len(near) + 1))), warps[:, 1:].shape) @ ramps
             )
-        products = [each[self.pairs[0]] * each[self.pairs[1]] for each in (near, warped)]
-        squares = near[self.powered] ** 2
-        return np.vstack([np.ones_like(near[:1]), columns, squares, squares * near[self.powered], ramps, *products])
+        for product, each in zip(products, (near, warped), strict=True):
+            product[:] = each[self.pairs[0]] * each[self.pairs[1]]
+        return raw
 
     def narrowed(self, used: Bools) -> tuple["Basis", Ints]:
         """Without the pairs that no `used` raw function needs. Also returns the raw functions that stay."""
@@ -69,8 +79,12 @@ class Basis(NamedTuple):
 
     def positions(self) -> list[Ints]:
         """Where the columns, squares, cubes, ramps, products and warped products lie among the raw functions."""
-        sizes = [len(self.cause), *[len(self.powered)] * 2, len(self.ramp_column), *[self.pairs.shape[1]] * 2]
-        return np.split(1 + np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        return [np.arange(start, end) for start, end in pairwise(self._starts())]
+
+    def _starts(self) -> Ints:
+        """Of each of those, after the constant; and then their end."""
+        powers, pairs = len(self.powered), self.pairs.shape[1]
+        return np.cumsum([1, len(self.cause), powers, powers, len(self.ramp_column), pairs, pairs])
 
 
 class Features(NamedTuple):

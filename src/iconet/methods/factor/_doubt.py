@@ -1,6 +1,5 @@
 """What the sample leaves unknown about the weights, as one draw from their posterior for each scenario."""
 
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -9,7 +8,7 @@ from jax import Array
 from scipy.sparse import csr_array
 
 from iconet._arrays import Floats, Ints
-from iconet.methods._blocks import BLOCK, in_blocks, single
+from iconet.methods._blocks import BLOCK, blocks, filled, single
 from iconet.methods.factor import _mechanism
 from iconet.methods.factor._answers import Answerer
 from iconet.methods.factor._mechanism import Frame, Weights
@@ -41,7 +40,7 @@ class Wobble:
         self._basis, kept = frame.basis.narrowed(np.abs(frame.basis.mixing[:, used]).sum(1) > 0)
         self._answerer, self._mixing = answerer, csr_array(single(frame.basis.mixing[np.ix_(kept, used)].T))
         # Most heads hang on few weights, and any sums will show which.
-        (probe,) = _slopes(*answerer.stored, np.random.default_rng(0).standard_normal((BLOCK, sums), np.float32))
+        probe = _slopes(*answerer.stored, np.random.default_rng(0).standard_normal((BLOCK, sums), np.float32))
         reaches, self._heads = np.any(np.asarray(probe), -1), []
         for h, k in np.ndindex(heads, outcomes):
             able = np.r_[np.flatnonzero(np.repeat(reaches[h, k, :sums], features)), at.bends[:, k, h, 0]]
@@ -51,16 +50,19 @@ class Wobble:
 
     def __call__(self, causes: Floats, hidden: Floats) -> Floats:
         """[row, outcome, scenario]."""
-        (slopes,) = in_blocks(partial(_slopes, *self._answerer.stored), self._answerer.sums(causes), rows_last=True)
-        features, moved = self._mixing @ self._basis.raw(single(causes).T), np.zeros_like(hidden[:, 2:], order="C")
-        powers = _mechanism.hermite(hidden[:, 0] + hidden[:, 1], len(slopes) - 1)
-        for h, k, sources, own, draws in self._heads:
-            multiplies = powers[h] if h < len(powers) else hidden[:, 2 + k]
-            # In double precision, whose rounding hides that the last digits depend on a row's place.
-            moved[:, k] += multiplies * ((slopes[h, k, sources] * features[own]).T @ draws).astype(np.float32)
+        moved, summed = np.zeros_like(hidden[:, 2:], order="C"), self._answerer.sums(causes)
+        features = self._mixing @ self._basis.raw(single(causes).T)
+        for at in blocks(len(causes)):
+            states = hidden[at]
+            slopes = np.asarray(_slopes(*self._answerer.stored, filled(summed[at])))[..., : len(states)]
+            powers = _mechanism.hermite(states[:, 0] + states[:, 1], len(slopes) - 1)
+            for h, k, sources, own, draws in self._heads:
+                # In double precision, whose rounding hides that the last digits depend on a row's place.
+                head = np.multiply(slopes[h, k, sources], features[own, at], dtype=float).T @ draws
+                moved[at, k] += (powers[h] if h < len(powers) else states[:, 2 + k]) * head.astype(np.float32)
         return moved
 
 
 @jax.jit
-def _slopes(frame: Frame, weights: Weights, summed: Array) -> tuple[Array]:
-    return (_mechanism.slopes(frame, weights, summed.T),)
+def _slopes(frame: Frame, weights: Weights, summed: Array) -> Array:
+    return _mechanism.slopes(frame, weights, summed.T)
