@@ -1,4 +1,4 @@
-"""The limits, each well above any real study's need. docs/limits.md gives the reasons."""
+"""The limits, each well above any real study's need. docs/scale.md gives the reasons."""
 
 from typing import NamedTuple
 
