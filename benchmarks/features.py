@@ -53,16 +53,16 @@ for _ in range(2):
         break
     started = time.perf_counter()
 """
-# DoWhy's gcm, the fastest peer that answers for one person. It takes no gaps, and gives no intervals.
+# DoWhy's gcm with its own defaults. It takes no gaps, and gives no intervals.
 PEER = """
 import time
 started = time.perf_counter()
 import polars as pl
-from peers import gcm
+from peers import gcm_auto
 table = pl.read_csv("d.csv").drop("id").fill_null(strategy="mean")
 x = table.select("^x.*$").to_numpy().astype(float)
 y = table.select("stress", phq=pl.sum_horizontal("^phq.*$"), gad=pl.sum_horizontal("^gad.*$")).to_numpy()
-answer = gcm.fit(x, y.astype(float), 0)
+answer = gcm_auto.fit(x, y.astype(float), 0)
 print(time.perf_counter() - started)
 started = time.perf_counter()
 answer(x, y, x * [0, *[1] * (x.shape[1] - 1)])

@@ -25,7 +25,7 @@ ASKED, DICE_ASKED = 4000, 40  # For each seed: new people, and those of them who
 
 def levered(world: LikertWorld) -> dict:
     """Each cause's `better` is the way in which it truly lowers the first outcome. The second outcome is guarded."""
-    study, lower = world.study, world.questions.weights[:CAUSES, 0] >= 0
+    study, lower = world.study, world.questions.weights[: len(world.cause_names), 0] >= 0
     for entry, down in zip(study["causes"].values(), lower, strict=True):
         entry["better"] = "lower" if down else "higher"
     for entry in study["outcomes"].values():
@@ -142,7 +142,7 @@ def page() -> None:
 def shortlists(seeds: range) -> list[dict[str, float]]:
     """With 100 levers, the top plans from each person's shortlist beside those from every plan."""
     rows = []
-    for seed in seeds[:2]:
+    for seed in seeds:
         world = LikertWorld(seed, causes=100)
         model = iconet.fit(table := world.table(world.draw(FITTED, seed)), levered(world), quiet=True)
         cases, found, seconds = table.filter(pl.col("y1") >= 10).head(100), [], []
@@ -171,7 +171,7 @@ def main() -> None:
     parser.add_argument("--shortlists", action="store_true", help="try those, in place of the rest")
     options = parser.parse_args()
     if options.shortlists:
-        print_table(shortlists(SEEDS[options.suite]), 1)
+        print_table(shortlists(SEEDS[options.suite][: options.seeds]), 1)
         return
     plans(SEEDS[options.suite][: options.seeds])
     page()

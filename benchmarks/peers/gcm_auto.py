@@ -11,7 +11,6 @@ from peers import Answer
 
 def fit(x: np.ndarray, y: np.ndarray, seed: int) -> Answer:
     set_random_seed(seed)
-    gcm.config.set_default_n_jobs(1)
     gcm.config.disable_progress_bars()
     causes, outcomes = [f"x{j:03}" for j in range(x.shape[1])], [f"y{k}" for k in range(y.shape[1])]
     table = pd.DataFrame(np.hstack([x, y]), columns=causes + outcomes)

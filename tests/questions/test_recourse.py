@@ -275,3 +275,12 @@ def test_among_many_levers_the_shortlist_helps_the_same_people_at_nearly_the_sam
     assert helped.sum() > 20
     assert ((shortlisted["chance"] > 0.5) == helped).mean() > 0.95
     assert shortlisted["cost"].filter(helped).mean() < 1.05 * complete["cost"].filter(helped).mean()
+
+
+def test_someone_just_short_of_a_goal_keeps_the_lever_that_helps_wherever_it_is_listed():
+    rng, names = np.random.default_rng(0), [f"x{j:02}" for j in range(24)]
+    table = pl.DataFrame(rng.integers(0, 4, (2000, 24)), names, orient="row")
+    table = table.with_columns(mood=(7 + 2 * pl.col("x23") + rng.normal(size=2000)).round())
+    model = iconet.fit(table, {"causes": dict.fromkeys(names, LOWER), "outcomes": {"mood": LOWER}}, quiet=True)
+    found = model.recourse(table.filter(mood=10, x23=2).head(20), "mood<10", plans=1)
+    assert set(found["plan"]) == {"x23=1"}

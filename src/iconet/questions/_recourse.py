@@ -25,6 +25,7 @@ from iconet.study import Coded
 # Among more levers than the first, a person keeps the second's number that help most, and as many that help most for
 # their cost. Or someone whom no plan helps enough would try tens of thousands.
 ALL_LEVERS, SHORTLIST = 20, 6
+LAST_STEP = 0.04  # What crossing into the goal counts for, in shares of a score's range: about one point of the PHQ-9.
 # The search picks the plans that the model's errors flatter. With this many times their size, chances come out true.
 DOUBT = 2.0
 SUREST = 0.99  # That every scenario succeeds shows no more than this.
@@ -44,6 +45,11 @@ class _Tried(NamedTuple):
     plan: Ints
     chance: Floats
     shortfall: Floats
+
+    @property
+    def nearness(self) -> Floats:
+        """The shortfall alone would not do: a score of 10 has none from "under 10", and still misses."""
+        return LAST_STEP * self.chance - self.shortfall
 
 
 def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int, progress: Progress) -> pl.DataFrame:
@@ -144,8 +150,8 @@ class _Search:
         people, plans = self._open(people, singles, [[]] * len(self.group.people))
         # Without the model's doubt, which takes most of a try's time and hardly changes the order.
         tried = self._try(self.group, people, plans)
-        shortfall = self._try(self.group, everyone := np.arange(len(self.group.people)), 0 * everyone).shortfall
-        gain, kept = shortfall[tried.person] - tried.shortfall, np.zeros((len(shortfall), len(self.levers)), bool)
+        unmoved = self._try(self.group, everyone := np.arange(len(self.group.people)), 0 * everyone)
+        gain, kept = tried.nearness - unmoved.nearness[tried.person], np.zeros((len(everyone), len(self.levers)), bool)
         for merit in (gain, gain / self.costs[tried.plan]):
             best = np.full(kept.shape, -np.inf)
             np.maximum.at(best, (tried.person, self.steps[tried.plan].argmax(1)), merit)
