@@ -48,18 +48,20 @@ class Basis(NamedTuple):
             part.astype(causes.dtype) for part in (self.centre, self.spread, self.ramp_ends[..., None], self.warps)
         )
         # Filled in place: with many causes, finding memory for each step would take longer than the steps.
-        raw = np.ones((self._starts()[-1], causes.shape[1]), causes.dtype)
-        _, columns, squares, cubes, ramps, *products, _ = np.split(raw, self._starts())
+        *starts, size = self._starts()
+        raw = np.ones((size, causes.shape[1]), causes.dtype)
+        _, columns, squares, cubes, ramps, *products = np.split(raw, starts)
         np.divide(_columns(causes, self.cause, self.level) - centre[:, None], spread[:, None], out=columns)
         near, smooth = columns.clip(-REACH, REACH), (self.ramp_column[:, None] == self.powered).any(1)
         squares[:] = near[self.powered] ** 2
         cubes[:] = squares * near[self.powered]
 
-        along = columns.take(self.ramp_column, 0, out=ramps, mode="clip")  # Any other mode makes a copy.
-        along -= start
-        along /= end - start
-        curves = 0.5 + np.tanh(SMOOTHNESS * (along[smooth] - 0.5)) / 2
-        along.clip(0, 1, out=ramps)[smooth] = curves
+        columns.take(self.ramp_column, 0, out=ramps, mode="clip")  # The default mode makes a copy.
+        ramps -= start
+        ramps /= end - start
+        curves = 0.5 + np.tanh(SMOOTHNESS * (ramps[smooth] - 0.5)) / 2
+        ramps.clip(0, 1, out=ramps)
+        ramps[smooth] = curves
 
         warped = near + warps[:, :1]
         if self.pairs.size:
