@@ -53,7 +53,7 @@ for _ in range(2):
         break
     started = time.perf_counter()
 """
-# DoWhy's gcm with its own defaults. It takes no gaps, and gives no intervals.
+# DoWhy's gcm with its own defaults. It takes no gaps, and is asked for no intervals.
 PEER = """
 import time
 started = time.perf_counter()
