@@ -55,7 +55,7 @@ def test_the_file_is_one_manifest_and_named_arrays(saved):
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
 def test_a_file_of_each_format_opens_and_answers_as_it_did(root, version):
     """Each was made once by `iconet demo`. A later release must not need one remade."""
-    folder = root / "tests" / "fitting" / f"format-{version}"
+    folder = root / "tests" / "fitting" / f"format-{version}" / "demo"
     assert json.loads(members(folder / "model.iconet")["manifest.json"])["version"] == version
     expected = iconet.read(folder / "expected.csv").table
     answers = iconet.load(folder / "model.iconet").what_if(folder / "people.csv", set={"poor_sleep": "Never"})
