@@ -10,14 +10,16 @@ from iconet.study._sample import drawn, sample_of
 from iconet.study._scores import Scorer, Scores, Tally, read_entries, score_all
 from iconet.study._spec import Cause, Entry, Outcome, Study, StudyLike, as_study, in_order, study_text
 from iconet.study._suspects import likely_refusals
+from iconet.study._thresholds import FEW_LEVELS, FEWEST, LEAST_PEOPLE, SMALLEST_CELL
 from iconet.study._typed import Answers, asked_items
-from iconet.study._variable import FEW_LEVELS, FEWEST, LEAST_PEOPLE, Variable
+from iconet.study._variable import Variable
 from iconet.study._vocabulary import is_no_answer, order_in, ordered
 
 __all__ = [
     "FEWEST",
     "FEW_LEVELS",
     "LEAST_PEOPLE",
+    "SMALLEST_CELL",
     "Answers",
     "Cause",
     "Codebook",

@@ -27,6 +27,7 @@ class Coded:
 
     ids: pl.Series
     causes: Floats  # [person, cause]
+    pooled: Bools  # [person, cause]: a rare nominal answer, which in `causes` is the pooled level or a gap
     observed: Floats  # [person, outcome]
     modelled: Floats  # [person, outcome]: the observed score, or its rest where causes are split off
     prorated: Bools  # [person, outcome]
@@ -133,7 +134,7 @@ class Codebook(msgspec.Struct, frozen=True):
 
     def scored(self, scorer: Scorer, need_outcomes: bool = True) -> dict[str, Scored]:
         scored = {}
-        for at, variable in enumerate(self.causes + self.outcomes * need_outcomes):
+        for at, variable in enumerate(self.causes + self.outcomes if need_outcomes else self.causes):
             scored[variable.name] = scorer(variable.measure)
             _stop_at_new_strays(variable, scored[variable.name], scorer.survey, is_cause=at < len(self.causes))
         return scored
@@ -159,9 +160,11 @@ class Codebook(msgspec.Struct, frozen=True):
         }
         raised = any_raised(flags).cast(pl.Float64).to_numpy() if flags else np.full(shape[0], np.nan)
         values = np.column_stack([scored[name].scores.to_numpy() for name in causes])
+        pooled = np.column_stack([cause.measure.pooled(scored[cause.name].codes).to_numpy() for cause in self.causes])
         return Coded(
             ids(survey, self.id_in(survey)),
             values,
+            pooled,
             observed,
             modelled,
             prorated,
@@ -177,7 +180,7 @@ def _stop_at_new_strays(variable: Variable, scored: Scored, survey: Survey, is_c
     if variable.declared:
         return
     size = len(variable.measure.items)
-    low, high = (variable.scale.low, variable.scale.high) if variable.step else variable.reach
+    low, high = variable.seen if variable.step else variable.reach
     for item, codes in zip(variable.measure.items, scored.codes, strict=False):
         lowest, highest = ((end - variable.measure.offset) / variable.measure.gain / size for end in (low, high))
         # The items of a sum can lie above the mean of the highest sum, so they get more room.

@@ -5,7 +5,8 @@ import numpy as np
 from iconet._arrays import Floats
 from iconet._errors import InputError, UnusableColumnError, listing
 from iconet.graph import pair_moments
-from iconet.study._variable import FEWEST, LEAST_PEOPLE, Variable
+from iconet.study._thresholds import FEWEST, LEAST_PEOPLE
+from iconet.study._variable import Variable
 
 SOME = 20_000  # People, spread through the file, who are enough to show it.
 EXACT = 1e-9  # The share of a variance that is only rounding.
@@ -34,7 +35,8 @@ def require_independent(causes: list[Variable], values: Floats, source: str) -> 
         levels, counts = np.unique(column, return_counts=True)
         if len(column) - counts.max(initial=0) >= FEWEST:  # Rare answers can coincide by chance.
             common = np.delete(levels, np.r_[counts.argmax(), np.flatnonzero(counts < FEWEST)])
-            lines += list(column == common[:, None]) if cause.unordered else [column]
+            named = np.intersect1d(common, cause.levels)  # The same people may be in the pools of two causes.
+            lines += list(column == named[:, None]) if cause.unordered else [column]
             owners += [cause] * (len(lines) - len(owners))
     if len(lines) < 2 or len(values) < len(lines) + LEAST_PEOPLE:
         return

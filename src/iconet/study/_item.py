@@ -2,6 +2,7 @@
 
 import math
 import sys
+from typing import Literal, TypeAlias
 
 import msgspec
 import polars as pl
@@ -10,7 +11,22 @@ from iconet._errors import InputError, count, listing
 from iconet._toml import toml_value
 from iconet._words import as_number, fold, show
 from iconet.reading import Survey
-from iconet.study._vocabulary import look_up, split_number
+from iconet.study._suspects import is_refusal_code
+from iconet.study._thresholds import FEWEST
+from iconet.study._vocabulary import is_no_answer, look_up, split_number
+
+AnswerKind: TypeAlias = Literal["number", "refusal code", "words", "refusal words"]
+POOLED = "(a rare answer)"  # What stands for the pooled answers in a result or a form.
+
+
+class Pool(msgspec.Struct, frozen=True, kw_only=True):
+    """A nominal column's rare answers. Their names are not kept. This is part of the model file's format."""
+
+    code: float  # after those of the named levels
+    is_gap: bool  # whether too few people gave them for a level of their own
+    # An unknown answer is taken for one of them, unless it is of another kind or too common. Then it is a slip.
+    kinds: tuple[AnswerKind, ...]
+    largest_share: float  # of a column's answers
 
 
 class Item(msgspec.Struct, frozen=True, kw_only=True):
@@ -25,6 +41,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     missing: tuple[float | str, ...] = ()
     reverse: bool = False
     self_harm: bool = False
+    pool: Pool | None = None
 
     def code(self, value: object) -> float | None:
         """The code of one answer, NaN if it is declared missing, or None if it is neither."""
@@ -67,12 +84,27 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         """Whether this stands for no answer."""
         return math.isnan(self.code(value) or 0)
 
+    def kind_of(self, value: object) -> AnswerKind:
+        """What sort of thing an answer is that this item does not know."""
+        if (number := as_number(str(value))) is None:
+            return "refusal words" if is_no_answer(str(value)) else "words"
+        known = dict(self.numbers or ())
+        return "refusal code" if known and is_refusal_code(number, min(known), max(known)) else "number"
+
+    def may_be_pooled(self, value: object) -> bool:
+        """Whether an answer is unknown, and could be one of those whose names were not kept."""
+        if self.pool is None or value in (math.inf, -math.inf):
+            return False
+        return self.code(value) is None and self.kind_of(value) in self.pool.kinds
+
     def read(self, survey: Survey, heading: str) -> pl.Series:
         """The column's codes, with null for a gap."""
         column = answers(survey, self.column)
         if column.dtype.is_numeric() and self.numbers is None and (plain := self._if_plain(column)) is not None:
             return plain
         codes = {value: self.code(value) for value in column.drop_nulls().unique()}
+        if self.pool:
+            codes |= dict.fromkeys(self._pooled_among(column, self.pool), self.pool.code)
         if strangers := [value for value, code in codes.items() if code is None]:
             raise self._unknown(column, strangers, survey, heading)
         self._check_numbering(codes, survey, heading)
@@ -82,6 +114,16 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     def _missing_numbers(self) -> list[float]:
         numbers = (as_number(code) if isinstance(code, str) else code for code in self.missing)
         return [float(number) for number in numbers if number is not None]
+
+    def _pooled_among(self, column: pl.Series, pool: Pool) -> list[object]:
+        """The column's rare answers. One that many gave is not rare, and shows a file that is coded differently."""
+        counts = column.drop_nulls().rename("value").value_counts().rows()
+        given = {value: times for value, times in counts if not self.is_gap(value)}
+        knows_some = any(self.code(value) is not None for value in given)
+        most = pool.largest_share * sum(given.values()) if knows_some else 0
+        return [
+            value for value, times in given.items() if self.may_be_pooled(value) and (times < FEWEST or times <= most)
+        ]
 
     def _if_plain(self, column: pl.Series) -> pl.Series | None:
         """The codes of a column of numbers, if its lowest and highest show that all are in order."""
@@ -101,6 +143,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         It is not in "2 or 3" among bare numbers, nor where known words show that the author counts differently.
         """
         given = {text: code for text, code in codes.items() if isinstance(text, str) and not self.is_gap(text)}
+        given = {text: code for text, code in given.items() if not self.may_be_pooled(text)}
         numbered = {text: number for text in given if (number := split_number(text)[0]) is not None}
         guessed = [text for text in numbered if look_up(text, self.words) is None]
         renumbered = any(self.code(number) != given[text] for text, number in numbered.items())

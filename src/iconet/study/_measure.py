@@ -9,7 +9,7 @@ import polars as pl
 from iconet._arrays import Floats
 from iconet._errors import InputError, suggest
 from iconet.study._instruments import Key, Scoring, find_key
-from iconet.study._item import Item
+from iconet.study._item import Item, Pool
 from iconet.study._spec import Entry, Outcome
 
 
@@ -44,6 +44,14 @@ class Measure(msgspec.Struct, frozen=True, kw_only=True):
     def nominal(self) -> bool:
         return len(self.items) == 1 and self.items[0].numbers is not None and self.items[0].range is None
 
+    @property
+    def pool(self) -> Pool | None:
+        return self.items[0].pool
+
+    def pooled(self, codes: list[pl.Series]) -> pl.Series:
+        """Who gave one of a nominal column's rare answers."""
+        return codes[0].eq_missing(self.pool.code) if self.pool else pl.repeat(False, len(codes[0]), eager=True)
+
     def bands_of(self, scores: Floats) -> pl.Series:
         """A band starts at its lowest score, so that a prorated 9.5 is still below 10. A gap has none."""
         names = sorted(self.bands, key=self.bands.__getitem__)
@@ -66,6 +74,8 @@ class Measure(msgspec.Struct, frozen=True, kw_only=True):
             mean = total / (len(part) - missed)
             raw += total + missed * ((mean + 0.5).floor() if self.round_fills else mean)
             scored &= missed <= min(self.max_gaps, len(part) - 1)
+        if self.pool and self.pool.is_gap:
+            scored &= ~self.pooled(codes)
         if self.scoring in ("count", "positive_mean"):
             positive = (keyed > 0).sum_horizontal().cast(pl.Float64)
             raw = positive if self.scoring == "count" else (total / positive).fill_nan(None)

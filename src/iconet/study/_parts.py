@@ -10,6 +10,7 @@ from iconet._arrays import Floats
 from iconet._errors import InputError
 from iconet._scale import Scale
 from iconet.reading import Survey
+from iconet.study._rounding import rounded_ends
 from iconet.study._scores import Scored
 from iconet.study._variable import Variable
 
@@ -58,7 +59,7 @@ class Split(msgspec.Struct, frozen=True):
 
     def scale(self, outcome: Variable, rests: Floats) -> Scale:
         if self.ends or outcome.step:
-            low, high = self.ends or (np.nanmin(rests), np.nanmax(rests))
+            low, high = self.ends or rounded_ends(rests[~np.isnan(rests)], outcome.step, open_above=True)
             return Scale(float(low), float(high), outcome.step)
         return Scale()
 

@@ -15,13 +15,16 @@ from iconet.study._contradictions import check_coding
 from iconet.study._distinct import require_distinct, require_independent
 from iconet.study._measure import Measure, without_overlap
 from iconet.study._parts import Split
+from iconet.study._pooling import with_pools
 from iconet.study._resolve import measures
+from iconet.study._rounding import TAIL
 from iconet.study._rows import kept, require_one_row_each
 from iconet.study._sample import sample_of
 from iconet.study._sampling import Sampling
 from iconet.study._scores import Scorer, Tally
 from iconet.study._spec import Study
-from iconet.study._variable import FEWEST, LEAST_PEOPLE, Variable
+from iconet.study._thresholds import FEWEST, LEAST_PEOPLE, SMALLEST_CELL
+from iconet.study._variable import Variable
 
 
 class Prepared(NamedTuple):
@@ -41,6 +44,7 @@ def prepare(survey: Survey, study: Study, as_published: bool = False) -> Prepare
     _limits.CAUSES.check(len(study.causes), "The study has")
     _limits.OUTCOMES.check(len(study.outcomes), "The study has")
     survey, scorer, found = _people_and_measures(survey, study)
+    found = with_pools(found, scorer, study, as_published)
     codebook, coded = _settled(scorer, study, found, as_published)
     _limits.LEVELS.check(levels := sum(cause.distinct for cause in codebook.causes), "The causes have")
     _limits.EFFECTS.check(levels * len(codebook.outcomes), "The study has")
@@ -64,14 +68,14 @@ def prepare(survey: Survey, study: Study, as_published: bool = False) -> Prepare
         notes += _on_sample("The paper's method is fitted", survey, scorer.survey)
         codebook, coded = _complete_rows(codebook, coded, survey)
     elif scorer.survey.size < survey.size:
-        codebook = _counted(codebook, survey)
+        codebook = _counted(codebook, coded, survey)
         everyone = Cohort(codebook, survey, codebook.sampling.read(survey))
     _require_evidence(codebook, coded, survey)
-    return Prepared(codebook, coded, notes, everyone)
+    return Prepared(codebook, coded, notes + _on_rare_answers(codebook), everyone)
 
 
 def settle(survey: Survey, study: Study) -> Prepared:
-    """The same for a graph, whether or not the study would make a model."""
+    """The same for a graph, whether or not the study would make a model. A graph holds no level, so none is pooled."""
     survey, scorer, found = _people_and_measures(survey, study)
     notes = survey.notes + _on_sample("The graph is found", survey, scorer.survey)
     return Prepared(*_settled(scorer, study, found, as_published=False), notes)
@@ -85,7 +89,23 @@ def _people_and_measures(survey: Survey, study: Study) -> tuple[Survey, Scorer, 
 
 
 def _on_sample(what: str, survey: Survey, sample: Survey) -> tuple[str, ...]:
-    return (f"{what} on a sample of {sample.size:,} of the {count(survey.size)}.",) * (sample.size < survey.size)
+    if sample.size == survey.size:
+        return ()
+    return (f"{what} on a sample of {sample.size:,} of the {count(survey.size)}.",)
+
+
+def _on_rare_answers(codebook: Codebook) -> tuple[str, ...]:
+    notes = []
+    for cause in codebook.causes:
+        if pool := cause.measure.pool:
+            fate = "taken as gaps" if pool.is_gap else "pooled into one level"
+            notes.append(f"Answers to {cause.name} that under {SMALLEST_CELL} people gave are {fate}, and not named.")
+        elif cause.held and sum(cause.held) - max(cause.held) < SMALLEST_CELL:
+            notes.append(
+                f"Under {SMALLEST_CELL} people differ from the rest in {cause.name}, so its effect tells of their own "
+                "scores. Leave it out of a model that you will share."
+            )
+    return tuple(notes)
 
 
 def _settled(scorer: Scorer, study: Study, found: dict[str, Measure], as_published: bool) -> tuple[Codebook, Coded]:
@@ -111,7 +131,7 @@ def _settled(scorer: Scorer, study: Study, found: dict[str, Measure], as_publish
     return codebook, coded
 
 
-def _counted(codebook: Codebook, survey: Survey) -> Codebook:
+def _counted(codebook: Codebook, sample: Coded, survey: Survey) -> Codebook:
     """With everyone's counts in place of the sample's. This also checks every answer, ahead of the long work."""
     variables = {each.name: each for each in codebook.causes + codebook.outcomes}
     tallies, ends = {name: np.zeros(3, int) for name in variables}, dict.fromkeys(variables, np.zeros(0))
@@ -122,12 +142,18 @@ def _counted(codebook: Codebook, survey: Survey) -> Codebook:
             tallies[name] += msgspec.structs.astuple(own.tally)
             held[name] += variables[name].held_among(scores)
             order = np.sort(np.r_[ends[name], scores])
-            ends[name] = np.delete(order, np.s_[FEWEST:-FEWEST])
-    for name, each in variables.items():
-        variables[name] = msgspec.structs.replace(each.counted(ends[name]), held=tuple(held[name].tolist()))
+            ends[name] = np.delete(order, np.s_[TAIL:-TAIL])
+    for (name, each), column in zip(variables.items(), np.hstack([sample.causes, sample.observed]).T, strict=True):
+        # Everyone's tails, around the sample's middle.
+        scores = np.r_[ends[name], np.sort(column[~np.isnan(column)])[TAIL:-TAIL]]
+        counted = each.with_rounded_ends(scores, is_outcome=each in codebook.outcomes).counted(scores)
+        variables[name] = msgspec.structs.replace(counted, held=tuple(held[name].tolist()))
     causes, outcomes = (tuple(variables[v.name] for v in some) for some in (codebook.causes, codebook.outcomes))
     counts = {name: Tally(*tally.tolist()) for name, tally in tallies.items()}
-    return msgspec.structs.replace(codebook, causes=causes, outcomes=outcomes, people=survey.size, tallies=counts)
+    rest = codebook.without_overlap and msgspec.structs.replace(codebook.without_overlap, causes=causes)
+    return msgspec.structs.replace(
+        codebook, causes=causes, outcomes=outcomes, people=survey.size, tallies=counts, without_overlap=rest
+    )
 
 
 def _complete_rows(codebook: Codebook, coded: Coded, survey: Survey) -> tuple[Codebook, Coded]:

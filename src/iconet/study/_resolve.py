@@ -17,7 +17,7 @@ from iconet.study._item import Item, answers
 from iconet.study._measure import Measure, from_items, listed_items, single, worded
 from iconet.study._spec import Cause, Entry, Study
 from iconet.study._suspects import likely_refusals, wild
-from iconet.study._variable import FEWEST
+from iconet.study._thresholds import FEWEST
 from iconet.study._vocabulary import is_no_answer, look_up, order_in, ordered
 
 # More answers than this, with under FEWEST people for each, are free text or ids, which must not end up in a model.

@@ -11,7 +11,7 @@ from iconet._errors import InputError, suggest
 from iconet._words import show
 from iconet.reading import Survey
 from iconet.study._codebook import Codebook, Coded
-from iconet.study._item import Item
+from iconet.study._item import POOLED, Item
 from iconet.study._scores import Scored, Scorer
 from iconet.study._variable import Variable
 
@@ -31,6 +31,8 @@ class Answers(msgspec.Struct, forbid_unknown_fields=True):
             if variable in codebook.causes or len(variable.measure.items) == 1:
                 value = scored.scores[0]
                 answers.values[variable.name] = value if value is None else variable.as_given(float(value))
+                if variable.measure.pooled(scored.codes)[0]:
+                    answers.values[variable.name] = POOLED
             for item, codes in zip(variable.measure.items + variable.measure.others, scored.codes, strict=True):
                 if item.column in asked_items(codebook):
                     answers.items[item.column] = codes[0]
@@ -63,6 +65,9 @@ class Answers(msgspec.Struct, forbid_unknown_fields=True):
         score, gaps = measure.score(columns)
         if given in (None, ""):
             return Scored(columns, score if from_items or len(measure.items) == 1 else score.clear(1), gaps)
+        if measure.pool and (given == POOLED or measure.items[0].may_be_pooled(given)):
+            columns = [pl.Series([measure.pool.code])]
+            return Scored(columns, *measure.score(columns))
         value = _value(variable, given)
         if len(measure.items) == 1:
             columns[0] = pl.Series([value])

@@ -10,13 +10,12 @@ from iconet._arrays import Bools, Floats, Ints
 from iconet._errors import InputError, UnusableColumnError, listing
 from iconet._scale import Scale
 from iconet._words import show
-from iconet.study._item import Item
+from iconet.study._item import POOLED, Item
 from iconet.study._measure import Measure
-from iconet.study._spec import Entry
+from iconet.study._rounding import rounded_ends, rounded_reach
+from iconet.study._spec import Entry, Outcome
+from iconet.study._thresholds import FEW_LEVELS, FEWEST, SMALLEST_CELL
 
-LEAST_PEOPLE = 20  # Who have each cause and outcome. Fewer cannot show even a strong straight-line effect.
-FEWEST = 10  # People who must hold a level before an average is given for moving everyone there.
-FEW_LEVELS = 12  # A scale with no more levels than this has its people counted at each.
 MOST_STEPS = 64  # A fractional score with more steps than this is taken as continuous.
 # Single precision holds the squares of values that lie this far apart, or as many times closer than 1.
 WIDEST = 1e12
@@ -31,10 +30,10 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
     high: float | None
     step: float  # 0 where continuous
     nominal: bool
-    declared: bool  # whether the ends are known, and not merely the most extreme values seen
-    held: tuple[int, ...]  # people at each level, where there are few levels
-    reach: tuple[float, float]  # the lowest and highest values that FEWEST people reach
-    span: float  # the width of the range, or of the values seen where an end is open
+    declared: bool  # whether the ends are known, and not merely inferred from the values seen
+    held: tuple[int, ...]  # people at each level, where there are few levels; a pool is not among them
+    reach: tuple[float, float]  # a low and a high value that FEWEST people reach, nearly the furthest such
+    span: float  # the width of the range, or of the values seen (rounded) where an end is open or lies beyond them
     fixed: bool = False
     causes: tuple[str, ...] | None = None
 
@@ -54,15 +53,14 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
                 measure.name,
             )
         nominal = measure.nominal
-        ends = (
-            (0.0, max([*first.words.values(), *(code for _, code in first.numbers or ())])) if nominal else measure.ends
-        )
+        ends = (0.0, _last_level(first)) if nominal else measure.ends
         low, high = ends or (scores.min().item(), scores.max().item())
         step = 0.0 if entry.kind == "continuous" else _step(complete if len(complete) else scores, low, high, measure)
+        step = 1.0 if nominal else step
         if not step and not ends:
-            low = low if _piled(scores, low) else 0.0 if low > 0 else -math.inf
+            low = low if _piled(scores, low) else 0.0 if low >= 0 else -math.inf
             high = high if _piled(scores, high) else math.inf
-        return cls(
+        variable = cls(
             measure=measure,
             low=low if math.isfinite(low) else None,
             high=high if math.isfinite(high) else None,
@@ -71,24 +69,38 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
             declared=ends is not None,
             held=(),
             reach=(low, high),
-            span=high - low if math.isfinite(high - low) else np.ptp(scores).item(),
+            span=high - low,
             fixed=getattr(entry, "fixed", False),
             causes=getattr(entry, "causes", None),
-        ).counted(scores)
+        )
+        return variable.with_rounded_ends(scores, isinstance(entry, Outcome)).counted(scores)
+
+    def with_rounded_ends(self, scores: Floats, is_outcome: bool) -> Self:
+        """With inferred ends, and a span, that hold these scores and give away none of them."""
+        if self.declared or self.scale.levels <= FEW_LEVELS:
+            return self
+        low, high = rounded_ends(scores, self.step)
+        if not self.step:  # Its ends are open, 0, or values that many people sit on.
+            return self if None not in (self.low, self.high) else msgspec.structs.replace(self, span=high - low)
+        # A what-if stops at an outcome's end, and the highest count that was seen is no ceiling.
+        ceiling = rounded_ends(scores, self.step, open_above=is_outcome)[1]
+        return msgspec.structs.replace(self, low=low, high=ceiling, span=high - low)
 
     def counted(self, scores: Floats) -> Self:
         """With `held` and `reach` as they are among people with these scores."""
         order, held = np.sort(scores), tuple(self.held_among(scores).tolist())
-        return msgspec.structs.replace(self, held=held, reach=(order[FEWEST - 1].item(), order[-FEWEST].item()))
+        exact = order[FEWEST - 1].item(), order[-FEWEST].item()
+        reach = exact if held else rounded_reach(order, self.step, self.scale.low)
+        return msgspec.structs.replace(self, held=held, reach=reach)
 
     def held_among(self, scores: Floats) -> Ints:
         """The people at each level, where there are few levels."""
         if not self.nominal and self.scale.levels > FEW_LEVELS:
             return np.zeros(0, int)
         levels = int(self.scale.levels)
-        return np.bincount(
-            np.round((scores - self.scale.low) / self.step).clip(0, levels - 1).astype(int), None, levels
-        )
+        positions = np.round((scores - self.scale.low) / self.step).clip(0, levels - 1).astype(int)
+        held = np.bincount(positions, minlength=levels)
+        return held[:-1] if self.has_pooled_level else held
 
     @property
     def name(self) -> str:
@@ -100,14 +112,26 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
         return Scale(low, high, self.step, self.nominal)
 
     @property
+    def seen(self) -> tuple[float, float]:
+        """The scale's ends, without the room that an outcome's inferred upper end is given above the scores seen."""
+        low, high = self.scale.low, self.scale.high
+        has_room = self.step and high - low - self.span > self.step / 2
+        return low, low + self.span if has_room else high
+
+    @property
+    def has_pooled_level(self) -> bool:
+        """Whether the scale's last level is the pool of rare answers, which has no name and cannot be set."""
+        return self.measure.pool is not None and not self.measure.pool.is_gap
+
+    @property
     def distinct(self) -> int:
         """The levels that get an effect of their own. A cause with many is cut at five places."""
-        return len(self.held) or 5
+        return int(self.scale.levels) if self.held else 5
 
     @property
     def unordered(self) -> bool:
-        """Two nominal levels can be put in an order, and more cannot."""
-        return self.nominal and len(self.held) > 2
+        """Two nominal levels can be put in an order, and more cannot. A pool stands for several."""
+        return self.nominal and (len(self.held) > 2 or self.has_pooled_level)
 
     @property
     def levels(self) -> list[float]:
@@ -135,9 +159,9 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
         return (values < self.reach[0]) | (values > self.reach[1])
 
     def is_beyond(self, values: Floats) -> Bools:
-        """Where values lie past the scale's ends or, at an open end, far past any that a fitted person had."""
+        """Where values lie past the ends seen or, at an open end, far past any that a fitted person had."""
         low = self.reach[0] - self.span if self.low is None else self.low
-        return (values < low) | (values > (self.reach[1] + self.span if self.high is None else self.high))
+        return (values < low) | (values > (self.reach[1] + self.span if self.high is None else self.seen[1]))
 
     def as_given(self, value: float) -> float | str:
         """A value as the user would write it: a nominal level by its code in the file, or else its words."""
@@ -157,7 +181,8 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
             nearest = min(self.levels, key=lambda level: abs(level - value), default=value)
             if abs(nearest - value) <= 0.02 * self.step:
                 return nearest
-        raise InputError(f"{self.name} cannot be {show(given)}. It takes {self.describe()}.")
+        why = f" Answers that under {SMALLEST_CELL} people gave are pooled, and cannot be set." if first.pool else ""
+        raise InputError(f"{self.name} cannot be {show(given)}. It takes {self.describe()}.{why}")
 
     def describe(self) -> str:
         if self.nominal or (self.held and all(map(self.words_for, self.levels))):
@@ -168,11 +193,20 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
             return "any number" if self.high is None else f"any number up to {show(self.high)}"
         if self.high is None:
             return f"any number from {show(self.low)}"
-        return f"{steps or 'any number '}from {show(self.low)} to {show(self.high)}{' (as seen)' * (not self.declared)}"
+        origin = "" if self.declared else " (as seen)" if self.held else " (inferred)"
+        return f"{steps or 'any number '}from {show(self.low)} to {show(self.high)}{origin}"
+
+
+def _last_level(item: Item) -> float:
+    if item.pool and not item.pool.is_gap:
+        return item.pool.code
+    return max([*item.words.values(), *(code for _, code in item.numbers or ())])
 
 
 def _level_name(measure: Measure, level: float) -> float | str:
     first = measure.items[0]
+    if first.pool and level == first.pool.code:
+        return POOLED
     names: list[float | str] = [
         *(number for number, code in first.numbers or () if code == level),
         *(w for w, c in first.words.items() if c == level),
@@ -181,7 +215,7 @@ def _level_name(measure: Measure, level: float) -> float | str:
 
 
 def _piled(scores: Floats, end: float) -> bool:
-    return bool((scores == end).sum() >= max(3, PILE * len(scores)))
+    return bool((scores == end).sum() >= max(SMALLEST_CELL, PILE * len(scores)))
 
 
 def _step(scores: Floats, low: float, high: float, measure: Measure) -> float:
