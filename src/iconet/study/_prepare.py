@@ -13,6 +13,7 @@ from iconet.study._codebook import Codebook, Coded
 from iconet.study._cohort import Cohort
 from iconet.study._contradictions import check_coding
 from iconet.study._distinct import require_distinct, require_independent
+from iconet.study._evidence import require_evidence
 from iconet.study._measure import Measure, without_overlap
 from iconet.study._parts import Split
 from iconet.study._pooling import with_pools
@@ -23,7 +24,7 @@ from iconet.study._sample import sample_of
 from iconet.study._sampling import Sampling
 from iconet.study._scores import Scorer, Tally
 from iconet.study._spec import Study
-from iconet.study._thresholds import FEWEST, LEAST_PEOPLE, SMALLEST_CELL
+from iconet.study._thresholds import LEAST_PEOPLE, SMALLEST_CELL
 from iconet.study._variable import Variable
 
 
@@ -70,7 +71,7 @@ def prepare(survey: Survey, study: Study, as_published: bool = False) -> Prepare
     elif scorer.survey.size < survey.size:
         codebook = _counted(codebook, coded, survey)
         everyone = Cohort(codebook, survey, codebook.sampling.read(survey))
-    _require_evidence(codebook, coded, survey)
+    require_evidence(codebook, coded, survey.source)
     return Prepared(codebook, coded, notes + _on_rare_answers(codebook), everyone)
 
 
@@ -172,15 +173,3 @@ def _complete_rows(codebook: Codebook, coded: Coded, survey: Survey) -> tuple[Co
     return msgspec.structs.replace(
         codebook, causes=counted[:causes], outcomes=counted[causes:], people=people, incomplete=codebook.people - people
     ), coded
-
-
-def _require_evidence(codebook: Codebook, coded: Coded, survey: Survey) -> None:
-    """An effect that nobody's answers bear on would come out as 0, and look like a finding."""
-    for j, k in np.argwhere(codebook.acts_on):
-        given = coded.causes[~np.isnan(coded.causes[:, j] + coded.modelled[:, k]) & (coded.design.weights > 0), j]
-        if len(given) < FEWEST or np.ptp(given) == 0:
-            cause, outcome = codebook.causes[j].name, codebook.outcomes[k].name
-            raise InputError(
-                f"In {survey.source}, {cause} is known for {count(len(given))} who also have {outcome}, and does not "
-                f"vary enough among them to show an effect. Leave it out of the study, or of that outcome's `causes`."
-            )
