@@ -74,7 +74,7 @@ class Model:
     @property
     def form(self) -> tuple[str, ...]:
         """The kinds of term that the data supported, simplest first."""
-        return self.fitted.method.form
+        return self.fitted.estimator.form
 
     def predict(self, data: Data, *, level: float = LEVEL) -> Any:
         """The mean outcomes of people with each person's causes. Their own outcomes are not needed."""

@@ -58,3 +58,9 @@ def test_averages_stay_as_they_were(saved):
     found, expected = model.effect(people, **CHANGE), answers("effect")
     for column in ("mean_change", "low", "high"):
         assert distance(found, expected, column, spreads(answers("what_if"))[: len(expected)]) < 0.01
+
+
+def test_a_migrated_model_is_saved_in_todays_format_and_answers_the_same(saved, tmp_path):
+    model, people, _ = saved
+    model.save(tmp_path / "again.iconet")
+    assert iconet.load(tmp_path / "again.iconet").effect(people, **CHANGE).equals(model.effect(people, **CHANGE))

@@ -45,7 +45,7 @@ CHANGES = st.one_of(
 
 def answered(model, answers):
     """The paper's method turns down incomplete rows, and says so. The default method turns down nobody."""
-    turned_down = answers["note"].str.contains("needs complete rows") & model.fitted.method.as_published
+    turned_down = answers["note"].str.contains("needs complete rows") & (model.fitted.method_name == "paper")
     assert answers.filter(turned_down)["counterfactual"].is_null().all()
     return answers.filter(~turned_down)
 
@@ -99,7 +99,7 @@ def test_a_reloaded_model_answers_as_before(model, people, tmp_path):
 
 
 def test_scenarios_give_back_the_scores_that_they_came_from(default_model):
-    method = default_model.fitted.method
+    method = default_model.fitted.estimator
     # The second person's scores are as unlikely as can be: the healthiest causes, and the worst and best outcomes.
     causes, scores = (
         np.array([[2, 0, 1, 0, 1, 40], [0, 3, 0, 0, 0, 40]], float),

@@ -53,7 +53,7 @@ def test_skewing_and_unskewing_undo_each_other():
 
 
 def test_a_scenarios_wobble_is_what_its_draw_of_the_weights_does_to_first_order(default_model):
-    method, rng = default_model.fitted.method, np.random.default_rng(0)
+    method, rng = default_model.fitted.estimator, np.random.default_rng(0)
     frame, flat = method.frame, method.weights.flat()
     weights = method.weights.holding(flat + 0.05 * rng.normal(size=len(flat)))  # So that every kind of term is in use.
     at = weights.holding(np.arange(len(flat)))

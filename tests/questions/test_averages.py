@@ -1,8 +1,6 @@
 import polars as pl
 import pytest
 
-from iconet.methods import METHODS
-
 
 def mean_changes(model, people, **change):
     return (
@@ -76,7 +74,7 @@ def test_a_level_held_by_under_ten_people_gets_a_note_and_no_estimate(default_mo
 
 
 def test_population_infers_each_persons_state_once(model, people, monkeypatch):
-    kind, rows = METHODS[model.fitted.method_name], []
+    kind, rows = type(model.fitted.estimator), []
     abduce = kind.abduce
     monkeypatch.setattr(kind, "abduce", lambda self, x, y: rows.append(len(x)) or abduce(self, x, y))
     model.population(people.drop_nulls())

@@ -134,7 +134,7 @@ def test_an_empty_table_gets_an_empty_answer(default_model, people):
 def test_an_absurd_score_still_gets_a_finite_answer(model, people):
     answers = model.what_if(people.drop_nulls().head(1).with_columns(strain=1e200), set={"sleep": 0})
     assert answers["counterfactual"].is_finite().sum() == 3
-    assert model.fitted.method.as_published or answers["high"].is_finite().sum() == 3
+    assert model.fitted.method_name == "paper" or answers["high"].is_finite().sum() == 3
     assert "observed score beyond those seen" in answers["note"][1]
 
 

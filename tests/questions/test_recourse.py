@@ -10,7 +10,6 @@ from polars.testing import assert_frame_equal
 
 import iconet
 from iconet.questions import Change, Goal, groups
-from iconet.questions._recourse import DOUBT
 from iconet.simulate import FlowWorld, LikertWorld
 
 LOWER = {"better": "lower"}
@@ -71,7 +70,7 @@ def brute_force(model, person, goal, changes):
         "walks": range(own["walks"] + 1, min(own["walks"] + 3, 4)),
         "hours": hours,
     }
-    group = next(groups(model.fitted, codebook.code(iconet.Survey(person)), lambda _: None)).doubted(DOUBT)
+    group = next(groups(model.fitted, codebook.code(iconet.Survey(person)), lambda _: None)).doubted()
     for names in (names for size in range(1, changes + 1) for names in combinations(moves, size)):
         for values in product(*map(moves.get, names)):
             plan = dict(zip(names, values, strict=True))

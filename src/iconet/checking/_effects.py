@@ -13,10 +13,10 @@ APART = 0.5  # The distance between the halves, as a share of the mean change, t
 
 
 def distinct_causes(trial: Trial) -> Finding:
-    causes, lines = trial.fitted.codebook.causes, trial.held @ trial.hats.lines
+    causes, lines = trial.fitted.codebook.causes, trial.basis @ trial.splines.linear
     precision = np.linalg.inv(np.atleast_2d(np.corrcoef(lines.T)) + 1e-9 * np.eye(lines.shape[1]))
     explained = np.zeros(len(causes))
-    explained[trial.hats.line_cause] = 1 - 1 / np.diag(precision)
+    explained[trial.splines.linear_cause] = 1 - 1 / np.diag(precision)
     # The levels of a nominal cause explain each other, and nobody asks for the effect of what is adjusted for.
     explained *= [not cause.fixed and not cause.unordered for cause in causes]
     if alike := [

@@ -6,7 +6,6 @@ from scipy.special import fdtrc
 from iconet._work import unwatched
 from iconet.checking._trial import Finding, Trial
 from iconet.graph import covariance
-from iconet.methods import FactorMethod, Rung
 from iconet.questions import groups
 
 SURE = 3.0  # Standard errors by which a fault must show. There are several outcomes and checks, so 2 would be too few.
@@ -19,7 +18,7 @@ def held_out_fit(trial: Trial) -> Finding:
     observed, weights, lines = (
         trial.coded.observed,
         trial.coded.design.weights,
-        np.c_[np.ones(len(trial.held)), trial.held @ trial.hats.lines],
+        np.c_[np.ones(len(trial.basis)), trial.basis @ trial.splines.linear],
     )
     sentences, worse, useless = [], [], []
     for name, scores, predicted in zip(trial.names, observed.T, trial.held_out[0].T, strict=True):
@@ -45,8 +44,8 @@ def held_out_fit(trial: Trial) -> Finding:
 
 
 def calibration(trial: Trial) -> Finding:
-    if trial.fitted.method.remainder is None:
-        return Finding("skipped", "The paper's method gives no chances.")
+    if trial.fitted.estimator.scenario_count == 1:
+        return Finding("skipped", f"{trial.fitted.estimator.title.capitalize()} gives no chances.")
     _, lower, equal = trial.held_out
     ranks, shares = lower + equal * np.random.default_rng(0).random(lower.shape), np.arange(1, 16) / 16
     inside, off = [], []
@@ -70,8 +69,8 @@ def shared_factor(trial: Trial) -> Finding:
     a, b = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
     pair, together = f"{trial.names[a]} and {trial.names[b]}", np.isfinite(left[:, a] + left[:, b]).sum()
     detail = f"Beyond the causes, the outcomes correlate by up to {correlations[a, b]:.2f} ({pair})."
-    found = trial.fitted.method.factor_width > 0
-    if trial.fitted.method.as_published:  # Its bottleneck holds something whatever the data.
+    found = trial.fitted.estimator.factor_width > 0
+    if not trial.fitted.estimator.factor_is_tested:
         found = abs(correlations[a, b]) > max(0.1, SURE / np.sqrt(together))
     return (
         Finding("pass", detail)
@@ -81,9 +80,9 @@ def shared_factor(trial: Trial) -> Finding:
 
 
 def personal_effects(trial: Trial) -> Finding:
-    if not isinstance(trial.fitted.method, FactorMethod) or not trial.fitted.method.factor_width:
+    whole, *halves = (each.estimator.factor_modifies_effects for each in (trial.fitted, *trial.halves))
+    if whole is None or not trial.fitted.estimator.factor_width:
         return Finding("skipped", "This needs the default method, and a shared factor.")
-    whole, *halves = (Rung.PERSONAL.value in each.method.form for each in (trial.fitted, *trial.halves))
     if whole and all(halves):
         return Finding(
             "pass", "The factor changes the size of effects beyond what a floor or ceiling explains, in both halves."
@@ -99,7 +98,7 @@ def personal_effects(trial: Trial) -> Finding:
 
 def factor_independence(trial: Trial) -> Finding:
     caveat = "This finds misfit only. Whether something unmeasured drives a cause and the outcomes cannot be tested."
-    if not trial.fitted.method.factor_width:
+    if not trial.fitted.estimator.factor_width:
         return Finding("skipped", f"There is no factor. {caveat}")
     found, counts = np.zeros((len(trial.coded.ids), 2)), trial.coded.design.counts
     for group in groups(trial.fitted, trial.coded, unwatched):
@@ -107,7 +106,7 @@ def factor_independence(trial: Trial) -> Finding:
         found[group.people] = group.mean(np.concatenate([draws, draws**2], 2))
     worst, explained, chance = "", 0.0, 1.0
     for j, cause in enumerate(trial.fitted.codebook.causes):
-        columns, root = trial.held[:, trial.hats.cause == j], np.sqrt(counts)[:, None]
+        columns, root = trial.basis[:, trial.splines.cause == j], np.sqrt(counts)[:, None]
         fit = columns @ np.linalg.lstsq(columns * root, found * root)[0]
         share = float((1 - counts @ (found - fit) ** 2 / (counts @ (found - counts @ found / counts.sum()) ** 2)).max())
         spent, room = max(columns.shape[1] - 1, 1), max(counts.sum() - columns.shape[1], 1)

@@ -6,17 +6,19 @@ from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
+from scipy.special import softmax
 
 from iconet._arrays import Bools, Floats
 from iconet._errors import InputError, count
+from iconet._splines import Splines
 from iconet._work import Progress, stage, unwatched
-from iconet.fitting import Fitted, fit_prepared
-from iconet.methods import Hats
+from iconet.fitting import Fitted, refit
 from iconet.questions import Change, Group, Step, each_group, groups
 from iconet.study import Codebook, Coded, Cohort, Prepared, Variable, drawn
 
 LEAST_PEOPLE = 60  # With each outcome, so that each half can be fitted.
 MOST_PEOPLE = 20_000  # A larger sample is checked on this many, where any misfit that matters shows.
+IMPUTATIONS = 8
 MOVED_PEOPLE = 3_000  # Of whom this many have each cause changed in turn.
 
 
@@ -36,7 +38,7 @@ class Trial:
     @classmethod
     def of(cls, fitted: Fitted, cohort: Cohort, progress: Progress) -> Self:
         rng, coded = np.random.default_rng(fitted.seed), cohort.some(MOST_PEOPLE)
-        usable = (coded.design.weights > 0) & (coded.complete | (not fitted.method.as_published))
+        usable = (coded.design.weights > 0) & fitted.estimator.can_answer(coded.causes, coded.modelled)
         coded = replace(coded, without_overlap=None).only(usable)
         if (fewest := np.isfinite(np.hstack([coded.causes, coded.modelled])).sum(0).min()) < LEAST_PEOPLE:
             raise InputError(
@@ -52,11 +54,11 @@ class Trial:
         with_placebo = replace(coded, causes=np.c_[coded.causes, rng.permutation(coded.causes[:, model])])
         study, wider = msgspec.structs.replace(fitted.study, edges=()), _with_placebo(codebook, codebook.causes[model])
 
-        def refit(number: int) -> Fitted:
-            half, how = with_placebo.only(first == bool(number == 0)), (fitted.method_name, fitted.recipe, fitted.seed)
-            return fit_prepared(study, Prepared(wider, half, ()), *how, stage(progress, number, 2))
+        def refitted(number: int) -> Fitted:
+            half = with_placebo.only(first if number == 0 else ~first)
+            return refit(fitted, study, Prepared(wider, half, ()), stage(progress, number, 2))
 
-        return cls(replace(fitted, codebook=codebook), coded, with_placebo, first, (refit(0), refit(1)))
+        return cls(replace(fitted, codebook=codebook), coded, with_placebo, first, (refitted(0), refitted(1)))
 
     @property
     def names(self) -> list[str]:
@@ -67,13 +69,14 @@ class Trial:
         return drawn(len(self.coded.ids), MOVED_PEOPLE).to_numpy()
 
     @cached_property
-    def hats(self) -> Hats:
-        return Hats.design(self.coded.causes, [cause.scale for cause in self.fitted.codebook.causes])
+    def splines(self) -> Splines:
+        return Splines.of(self.coded.causes, [cause.scale for cause in self.fitted.codebook.causes])
 
     @cached_property
-    def held(self) -> Floats:
-        """Each person's hats. A gap gets its likely values."""
-        return self.hats.held(self.fitted.cause_model.fill(self.coded.causes, 8))
+    def basis(self) -> Floats:
+        """Each person's splines. A gap gets its likely values."""
+        values, log_weights = self.fitted.cause_model.impute(self.coded.causes, None, IMPUTATIONS)
+        return self.splines.mean(values, softmax(log_weights, 1))
 
     @cached_property
     def held_out(self) -> tuple[Floats, Floats, Floats]:

@@ -53,8 +53,8 @@ def adjusted(model: "Model") -> str:
 
 
 def interval(model: "Model", level: float, of: str) -> str:
-    if model.fitted.method.remainder is None:
-        return "The paper's method has no intervals."
+    if model.fitted.estimator.scenario_count == 1:
+        return f"{model.fitted.estimator.title.capitalize()} has no intervals."
     return f"low and high are the {100 * level:g}% interval of {of}, if the model's assumptions hold."
 
 
@@ -63,7 +63,7 @@ def shrunk(model: "Model") -> list[str]:
         "One person's change is shrunk towards 0 where the data are thin. A mean from `iconet effect` or `iconet "
         "population` is not, and can be much larger."
     )
-    return [sentence] * (model.fitted.method.remainder is not None)
+    return [sentence] if model.fitted.debiasing.methods_text() else []
 
 
 def weighted(model: "Model") -> list[str]:

@@ -1,7 +1,7 @@
 """Fitting a model, its parts, and the file that holds them."""
 
 from iconet.fitting._file import load_fitted, packed, save_fitted, unpacked
-from iconet.fitting._fit import fit_prepared, fit_survey
+from iconet.fitting._fit import fit_survey, refit
 from iconet.fitting._fitted import Fitted
 
-__all__ = ["Fitted", "fit_prepared", "fit_survey", "load_fitted", "packed", "save_fitted", "unpacked"]
+__all__ = ["Fitted", "fit_survey", "load_fitted", "packed", "refit", "save_fitted", "unpacked"]

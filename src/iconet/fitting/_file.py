@@ -15,11 +15,15 @@ from iconet._atomic import write_file
 from iconet._errors import InputError, reason
 from iconet._limits import MODEL_MB
 from iconet._recipe import Recipe
+from iconet.debiasing import Debiasing, NoDebiasing, RegressionDebiasing
 from iconet.fitting._fitted import Fitted
-from iconet.methods import METHODS, CauseModel, Child
+from iconet.fitting._methods import DEFAULT, METHODS
+from iconet.fitting._migration import Arrays, from_format_1, in_folders
+from iconet.methods import CauseModel
+from iconet.model import Child
 from iconet.study import Codebook, Study
 
-FORMAT, VERSION = "iconet-model", 1
+FORMAT, VERSION = "iconet-model", 2
 _MANIFEST, _MANIFEST_MB = "manifest.json", 20
 # A slip such as `--out wave2.csv` must not cost anyone their data.
 _NOT_MODELS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".xpt", ".sas7bdat", ".parquet", ".toml")
@@ -28,7 +32,8 @@ _UNREADABLE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
-    KeyError,
+    LookupError,
+    TypeError,
     ValueError,
     OSError,
     RuntimeError,
@@ -43,14 +48,17 @@ class _Heading(msgspec.Struct):
     version: int
 
 
-class _Manifest(_Heading):
+class _Contents(_Heading):
     method: str
+    arrays: dict[str, tuple[int, ...]]  # each one's shape
+
+
+class _Manifest(_Contents):
     recipe: Recipe
     seed: int
     versions: dict[str, str]
     study: dict[str, Any]
     codebook: Codebook
-    arrays: dict[str, tuple[int, ...]]  # each one's shape
 
 
 def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
@@ -66,7 +74,7 @@ def packed(fitted: Fitted) -> bytes:
     MODEL_MB._replace(advice="Fit fewer causes or outcomes.").check(size // 10**6 + _MANIFEST_MB, "The model takes")
     study, shapes = msgspec.to_builtins(fitted.study), {name: array.shape for name, array in arrays.items()}
     manifest = _Manifest(
-        FORMAT, VERSION, fitted.method_name, fitted.recipe, fitted.seed, fitted.versions, study, fitted.codebook, shapes
+        FORMAT, VERSION, fitted.method_name, shapes, fitted.recipe, fitted.seed, fitted.versions, study, fitted.codebook
     )
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open(_MANIFEST, "w") as member:
@@ -108,33 +116,55 @@ def _unpack(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Fitted:
             f"{path} was saved by a newer iconet, in format version {heading.version}. This one reads up to version "
             f"{VERSION}: upgrade it."
         )
-    manifest = msgspec.json.decode(text, type=_Manifest)
-    if manifest.method not in METHODS:
-        raise InputError(f"{path} uses the method {manifest.method!r}, which needs a newer iconet.")
-    groups: dict[str, dict[str, np.ndarray]] = {}
-    for name, shape in manifest.arrays.items():
-        with archive.open(f"{name}.npy") as member:
-            array, more = np.lib.format.read_array(member, allow_pickle=False), member.read(1)
-        if more or array.shape != shape or array.dtype.kind not in "fiub":
-            raise ValueError(f"{name} is not the array that the manifest lists")
-        group, _, field = name.rpartition("/")
-        groups.setdefault(group, {})[field] = array
-    cause_model = CauseModel(*(groups["causes"][field] for field in CauseModel._fields))
-    kind, study, codebook = METHODS[manifest.method], msgspec.convert(manifest.study, Study), manifest.codebook
-    children = tuple(Child.from_arrays(groups[f"edges/{n}"]) for n in range(len({child for _, child in study.edges})))
-    rest = kind.from_arrays(groups["without_overlap"]) if codebook.without_overlap else None
-    method = kind.from_arrays(groups["method"])
-    how = manifest.recipe, manifest.seed, manifest.versions
-    fitted = Fitted(study, codebook, cause_model, children, manifest.method, method, rest, *how)
+    contents = msgspec.json.decode(text, type=_Contents)
+    if contents.method not in METHODS:
+        raise InputError(f"{path} uses the method {contents.method!r}, which needs a newer iconet.")
+    arrays = {name: _read_array(archive, name, shape) for name, shape in contents.arrays.items()}
+    if contents.version == 1:
+        migrated, arrays = from_format_1(msgspec.json.decode(text), arrays)
+        text = msgspec.json.encode(migrated)
+    fitted = _assembled(msgspec.json.decode(text, type=_Manifest), in_folders(arrays))
     if not _is_whole(fitted):
         raise ValueError("its parts do not belong together")
     return fitted
+
+
+def _read_array(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    with archive.open(f"{name}.npy") as member:
+        array, more = np.lib.format.read_array(member, allow_pickle=False), member.read(1)
+    if more or array.shape != shape or array.dtype.kind not in "fiub":
+        raise ValueError(f"{name} is not the array that the manifest lists")
+    return array
+
+
+def _assembled(manifest: _Manifest, folders: dict[str, Arrays]) -> Fitted:
+    method, study = METHODS[manifest.method], msgspec.convert(manifest.study, Study)
+    has_overlap, children = manifest.codebook.without_overlap is not None, []
+    for number in range(len({child for _, child in study.edges})):
+        edge, estimator = folders[f"edges/{number}"], DEFAULT.from_arrays(folders[f"edges/{number}/estimator"])
+        children.append(Child(int(edge["position"]), edge["parents"], estimator))
+    debiasing: Debiasing = (
+        RegressionDebiasing.from_folders(folders, children, has_overlap) if method.debiased else NoDebiasing()
+    )
+    return Fitted(
+        study=study,
+        codebook=manifest.codebook,
+        cause_model=CauseModel(*(folders["imputation"][field] for field in CauseModel._fields)),
+        children=tuple(children),
+        estimator=method.from_arrays(folders["estimator"]),
+        overlap_estimator=method.from_arrays(folders["without_overlap/estimator"]) if has_overlap else None,
+        debiasing=debiasing,
+        method_name=manifest.method,
+        recipe=manifest.recipe,
+        seed=manifest.seed,
+        versions=manifest.versions,
+    )
 
 
 def _is_whole(fitted: Fitted) -> bool:
     """Whether the study, the codebook and the arrays speak of the same causes and outcomes."""
     codebook, study = fitted.codebook, fitted.study
     names = [[each.name for each in variables] for variables in (codebook.causes, codebook.outcomes)]
-    sizes = len(fitted.cause_model.values), fitted.method.outcome_count
+    sizes = len(fitted.cause_model.values), fitted.estimator.outcome_count
     agree = names == [[*study.causes], [*study.outcomes]] and sizes == tuple(map(len, names))
     return agree and codebook.tallies.keys() == {*study.causes, *study.outcomes} and fitted.is_finite

@@ -10,9 +10,12 @@ from iconet._arguments import checked_seed
 from iconet._errors import DIVERGED, FitError, InputError, count, suggest
 from iconet._recipe import Recipe
 from iconet._work import Progress, stage
+from iconet.debiasing import Debiasing, NoDebiasing, RegressionDebiasing, fit_correction
 from iconet.discovery import Rule, find_graph, with_causes, with_inputs
 from iconet.fitting._fitted import Fitted
-from iconet.methods import METHODS, CauseModel, Child, Everyone, Sample
+from iconet.fitting._methods import DEFAULT, METHODS
+from iconet.methods import CauseModel
+from iconet.model import Child, Everyone, Sample
 from iconet.reading import Survey
 from iconet.study import LEAST_PEOPLE, Codebook, Coded, Prepared, Study, in_order, prepare
 
@@ -28,31 +31,68 @@ def fit_survey(
     elif discover:
         study = with_causes(find_graph(survey, study, "order", 0, None, seed, progress))
     prepared = prepare(survey, study, kind.as_published)
-    return fit_prepared(study, prepared, method, recipe, seed, progress), prepared.notes
+    return _fit_prepared(study, prepared, method, recipe, seed, progress), prepared.notes
 
 
-def fit_prepared(
-    study: Study, prepared: Prepared, method: str, recipe: Recipe, seed: int, progress: Progress
+def refit(fitted: Fitted, study: Study, prepared: Prepared, progress: Progress) -> Fitted:
+    """A model of other people or causes, fitted in the same way, but without the debiasing that averages need."""
+    return _fit_prepared(study, prepared, fitted.method_name, fitted.recipe, fitted.seed, progress, for_averages=False)
+
+
+def _fit_prepared(
+    study: Study,
+    prepared: Prepared,
+    method_name: str,
+    recipe: Recipe,
+    seed: int,
+    progress: Progress,
+    for_averages: bool = True,
 ) -> Fitted:
-    codebook, coded, kind = prepared.codebook, prepared.coded, METHODS[method]
-    samples = [_sample(prepared, codebook, lambda part: part)]
+    codebook, method = prepared.codebook, METHODS[method_name]
+    whole, rest = _sample(prepared, codebook, lambda part: part), None
     if codebook.without_overlap:
-        samples.append(_sample(prepared, codebook.without_overlap, lambda part: part.without_overlap or part))
-    parents = _parents(study, codebook, coded)
-    stages = (stage(progress, n, len(samples) + len(parents)) for n in itertools.count())
+        rest = _sample(prepared, codebook.without_overlap, lambda part: part.without_overlap or part)
+    parents = _parents(study, codebook, prepared.coded)
+    stages = (stage(progress, n, 1 + (rest is not None) + len(parents)) for n in itertools.count())
     try:
-        cause_model = CauseModel.fit(coded.causes, samples[0].cause_scales)
-        whole, *rest = (kind.fit(sample, cause_model, recipe, seed, next(stages)) for sample in samples)
-        children = tuple(Child.fit(samples[0], child, own, seed, next(stages)) for child, own in parents.items())
+        cause_model = CauseModel.fit(whole.causes, whole.cause_scales)
+        estimator = method.fit(whole, cause_model, recipe, seed, next(stages))
+        overlap_estimator = method.fit(rest, cause_model, recipe, seed, next(stages)) if rest else None
+        edges = [_fit_edge(whole, position, own, seed, next(stages)) for position, own in parents.items()]
+        debiasing: Debiasing = NoDebiasing()
+        if method.debiased and for_averages:
+            debiasing = RegressionDebiasing(
+                fit_correction(estimator, whole, cause_model.impute),
+                fit_correction(overlap_estimator, rest, cause_model.impute) if rest and overlap_estimator else None,
+                [(child, fit_correction(child.estimator, sample, own.impute)) for child, sample, own in edges],
+            )
     except np.linalg.LinAlgError as error:
         raise FitError(DIVERGED) from error
-    versions = {package: version(package) for package in ("iconet", "jax", "jaxlib", "numpy", "scipy")}
     fitted = Fitted(
-        study, codebook, cause_model, children, method, whole, next(iter(rest), None), recipe, seed, versions
+        study=study,
+        codebook=codebook,
+        cause_model=cause_model,
+        children=tuple(child for child, _, _ in edges),
+        estimator=estimator,
+        overlap_estimator=overlap_estimator,
+        debiasing=debiasing,
+        method_name=method_name,
+        recipe=recipe,
+        seed=seed,
+        versions={package: version(package) for package in ("iconet", "jax", "jaxlib", "numpy", "scipy")},
     )
     if not fitted.is_finite:
         raise FitError(DIVERGED)
     return fitted
+
+
+def _fit_edge(
+    whole: Sample, position: int, parents: np.ndarray, seed: int, progress: Progress
+) -> tuple[Child, Sample, CauseModel]:
+    """One cause's mechanism, with the sample and the model of its parents that it was fitted from."""
+    sample = whole.of_cause(position, parents)
+    cause_model = CauseModel.fit(sample.causes, sample.cause_scales)
+    return Child(position, parents, DEFAULT.fit(sample, cause_model, Recipe(), seed, progress)), sample, cause_model
 
 
 def _check(method: str, recipe: Recipe, discover: bool) -> None:
@@ -74,7 +114,9 @@ def _sample(prepared: Prepared, codebook: Codebook, scored: Callable[[Coded], Co
     if cohort:
         everyone = Everyone(cohort.design, lambda: ((part.causes, scored(part).modelled) for part in cohort))
     outcomes = codebook.modelled_scales(coded)
-    return Sample(coded.causes, coded.modelled, scales, outcomes, codebook.acts_on, prepared.coded.design, everyone)
+    changeable = np.array([not cause.fixed for cause in codebook.causes])
+    design = prepared.coded.design
+    return Sample(coded.causes, coded.modelled, scales, outcomes, codebook.acts_on, changeable, design, everyone)
 
 
 def _parents(study: Study, codebook: Codebook, coded: Coded) -> dict[int, np.ndarray]:

@@ -5,16 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iconet._recipe import Recipe
-from iconet.methods import CauseModel, Child, Method
+from iconet.debiasing import Debiasing
+from iconet.methods import CauseModel
+from iconet.model import Child, Estimator
 from iconet.study import Codebook, Study
 
-_OPEN = (
-    ".level",
-    "/ends",
-    "units.ends",
-    "causes/values",
-    "causes/cuts",
-)  # Arrays in which NaN or infinity has a meaning.
+# The endings of the names of arrays in which NaN or infinity has a meaning.
+_OPEN = (".level", "units.ends", "/input_levels", "/outcome_ends", "imputation/values", "imputation/cuts")
 
 
 @dataclass(frozen=True)
@@ -23,9 +20,11 @@ class Fitted:
     codebook: Codebook
     cause_model: CauseModel
     children: tuple[Child, ...]  # each after its parents
+    estimator: Estimator
+    overlap_estimator: Estimator | None  # of the outcomes without their overlapping items
+    debiasing: Debiasing
+    # How it was fitted, for the model file and for fitting again.
     method_name: str
-    method: Method
-    overlap_method: Method | None  # of the outcomes without their overlapping items
     recipe: Recipe
     seed: int
     versions: dict[str, str]  # The same seed gives the same model on one machine with these versions.
@@ -33,10 +32,14 @@ class Fitted:
     @property
     def arrays(self) -> dict[str, np.ndarray]:
         """All that was fitted, under the names of the model file."""
-        groups = {"causes": self.cause_model._asdict(), "method": self.method.to_arrays()}
-        groups |= {f"edges/{number}": child.to_arrays() for number, child in enumerate(self.children)}
-        groups |= {"without_overlap": self.overlap_method.to_arrays()} if self.overlap_method else {}
-        return {f"{group}/{name}": array for group, named in groups.items() for name, array in named.items()}
+        folders = {"imputation": self.cause_model._asdict(), "estimator": self.estimator.to_arrays()}
+        for number, child in enumerate(self.children):
+            folders[f"edges/{number}"] = {"position": np.array(child.position), "parents": child.parents}
+            folders[f"edges/{number}/estimator"] = child.estimator.to_arrays()
+        if self.overlap_estimator:
+            folders["without_overlap/estimator"] = self.overlap_estimator.to_arrays()
+        folders |= self.debiasing.to_folders()
+        return {f"{folder}/{name}": array for folder, named in folders.items() for name, array in named.items()}
 
     @property
     def is_finite(self) -> bool:
@@ -44,6 +47,7 @@ class Fitted:
 
     @property
     def without_overlap(self) -> "Fitted | None":
-        if self.codebook.without_overlap is None or self.overlap_method is None:
+        codebook, estimator = self.codebook.without_overlap, self.overlap_estimator
+        if codebook is None or estimator is None:
             return None
-        return replace(self, codebook=self.codebook.without_overlap, method=self.overlap_method, overlap_method=None)
+        return replace(self, codebook=codebook, estimator=estimator, overlap_estimator=None)

@@ -17,6 +17,11 @@ _SOME = 20_000  # People who are enough to find that share.
 _CHUNK = 1024  # People solved at once; bounds the memory at many causes.
 
 
+class Imputations(NamedTuple):
+    values: Floats  # [person, imputation, cause]
+    log_weights: Floats  # [person, imputation]
+
+
 class CauseModel(NamedTuple):
     """Each cause is a standard normal trait cut into bins. Unused bins have NaN values."""
 
@@ -51,6 +56,9 @@ class CauseModel(NamedTuple):
         """The squared Mahalanobis distance of complete rows from the middle of the fitted people."""
         scores = self._scores(causes)
         return (scores @ self.precision * scores).sum(1)
+
+    def impute(self, causes: Floats, outcomes: Floats | None, count: int) -> Imputations:
+        return Imputations(self.fill(causes, count), np.zeros((len(causes), count)))
 
     def fill(self, causes: Floats, fills: int) -> Floats:
         """Equally likely complete rows for each person, given their other answers: [person, fill, cause]."""

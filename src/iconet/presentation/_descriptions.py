@@ -13,7 +13,7 @@ if TYPE_CHECKING:  # Scoring needs no JAX.
 
 
 def describe_model(fitted: "Fitted") -> str:
-    codebook, method = fitted.codebook, fitted.method
+    codebook, estimator = fitted.codebook, fitted.estimator
     width = min(max(len(variable.name) for variable in codebook.outcomes + codebook.causes), 30)
 
     def section(title: str, variables: list[Variable]) -> list[str]:
@@ -24,7 +24,7 @@ def describe_model(fitted: "Fitted") -> str:
     if codebook.sampling.weight:
         lines.append(f"Weighted by {codebook.sampling.weight}.")
     if codebook.incomplete:
-        lines.append(f"Left out {count(codebook.incomplete)} with gaps: the paper's method needs complete rows.")
+        lines.append(f"Left out {count(codebook.incomplete)} with gaps: {estimator.why_no_answer}.")
     lines += section("Outcomes", list(codebook.outcomes))
     lines += section("Causes", [cause for cause in codebook.causes if not cause.fixed])
     lines += section("Adjusted for", [cause for cause in codebook.causes if cause.fixed])
@@ -34,12 +34,8 @@ def describe_model(fitted: "Fitted") -> str:
         lines.append(f"Causes of {outcome.name}: {', '.join(outcome.causes or ['none'])}.")
     if fitted.children:
         lines.append(f"Changes flow along: {', '.join(' → '.join(edge) for edge in fitted.study.edges)}.")
-    lines.append(f"{'Networks' if method.as_published else 'Form chosen'}: {', '.join(method.form)}.")
-    if method.factual_error is not None:
-        pairs = zip(codebook.outcomes, method.factual_error, strict=True)
-        errors = ", ".join(f"{outcome.name} by {error:.3g}" for outcome, error in pairs)
-        lines.append(f"With nothing changed, it misses {errors} on average. Changes count from its own factual score.")
-    if method.factor_width:
+    lines += estimator.summary([outcome.name for outcome in codebook.outcomes])
+    if estimator.factor_width:
         lines.append(f"The outcomes share a factor. A higher one means a higher {codebook.outcomes[0].name}.")
     else:
         lines.append(f"No factor: {codebook.why_no_factor}. What-ifs keep each person's rank instead.")

@@ -11,7 +11,7 @@ from iconet.questions._counterfactual import Group
 
 def bounds(group: Group, values: Floats, mean: Floats, level: float, ends: Any) -> tuple[Floats, Floats]:
     """From [person, fill, n, scenario] to two of [person, n]. They take in the mean, and keep within the `ends`."""
-    if group.fitted.method.remainder is None:
+    if group.fitted.estimator.scenario_count == 1:
         return (np.full_like(mean, np.nan),) * 2
     scenarios, tail = values.shape[-1], (1 - level) / 2
     flat = values.swapaxes(1, 2).reshape(*mean.shape, -1)

@@ -9,8 +9,8 @@ from scipy.special import ndtri
 
 from iconet._arrays import Bools, Floats
 from iconet._errors import InputError, suggest
+from iconet._estimate import Estimate
 from iconet._words import as_number, show
-from iconet.questions._estimate import Estimate
 from iconet.study import Codebook
 
 _SIGNS = {">=": (0, 1), "≥": (0, 1), "=>": (0, 1), "<=": (-1, 0), "≤": (-1, 0), "=<": (-1, 0)}

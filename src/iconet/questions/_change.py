@@ -11,7 +11,7 @@ import numpy as np
 from iconet._arrays import Bools, Floats
 from iconet._errors import InputError, count
 from iconet._words import as_number, show
-from iconet.methods import Child
+from iconet.model import Child
 from iconet.study import FEWEST, Codebook, Variable
 
 #: For each cause, a number or an answer's words.

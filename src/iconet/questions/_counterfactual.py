@@ -11,7 +11,7 @@ from scipy.special import softmax
 from iconet._arrays import Bools, Floats, Ints
 from iconet._work import Progress, Result, on_all_cores
 from iconet.fitting import Fitted
-from iconet.methods import Causes, Child, FactorMethod, Scenarios
+from iconet.model import Causes, Child, Scenarios
 from iconet.questions._change import Change
 from iconet.questions._levers import Plans
 from iconet.study import Coded
@@ -37,22 +37,19 @@ class Group:
     people: Ints
     causes: Floats  # [person, fill, cause]
     scenarios: Scenarios
-    doubt: float = 0  # how many times each scenario's own draw of the fitted weights counts
+    parameter_draws: bool = False
     _noises: dict[int, tuple[Scenarios, Floats]] = field(default_factory=dict)  # of the causes downstream, once needed
 
     @classmethod
     def of(cls, fitted: Fitted, coded: Coded, people: Ints, causes: Floats, by_outcomes: bool = True) -> Self:
         """Abduction. Unless `by_outcomes`, these stand for anyone with the same causes."""
         rows, modelled = _rows(causes), np.repeat(coded.modelled[people], causes.shape[1], 0)
-        scenarios = fitted.method.abduce(rows, modelled) if by_outcomes else fitted.method.typical(rows)
+        scenarios = fitted.estimator.abduce(rows, modelled) if by_outcomes else fitted.estimator.typical(rows)
         return cls(fitted, coded, people, causes, scenarios)
 
-    def doubted(self, doubt: float = 1) -> Self | None:
-        """None under a method that has no intervals."""
-        if not isinstance(method := self.fitted.method, FactorMethod):
-            return None
-        scenarios = method.doubted(self.scenarios, _rows(self.causes), doubt)
-        doubted = replace(self, scenarios=scenarios, doubt=doubt, _noises={})
+    def doubted(self) -> Self:
+        scenarios = self.fitted.estimator.with_parameter_draws(self.scenarios, _rows(self.causes))
+        doubted = replace(self, scenarios=scenarios, parameter_draws=True, _noises={})
         vars(doubted)["_factual"] = self._factual  # A draw of the weights moves nothing until the causes do.
         return doubted
 
@@ -64,8 +61,8 @@ class Group:
             self,
             people=self.people[at],
             causes=self.causes[at],
-            scenarios=self.scenarios.only(rows),
-            _noises={j: (noise.only(rows), factual[rows]) for j, (noise, factual) in noises.items()},
+            scenarios=self.scenarios.take(rows),
+            _noises={j: (noise.take(rows), factual[rows]) for j, (noise, factual) in noises.items()},
         )
         vars(taken)["_factual"] = self._factual[at]
         return taken
@@ -96,7 +93,7 @@ class Group:
 
         A method that does not give scores back starts from its own.
         """
-        if self.fitted.method.factual_error is not None:
+        if not self.fitted.estimator.reproduces_scores:
             return self._factual
         observed = self.coded.observed[self.people, None, :, None]
         return (
@@ -154,15 +151,15 @@ class Group:
     def _outcomes(self, after: Causes, scenarios: Scenarios | None) -> Floats:
         """[row, outcome, scenario]. Rows that no change reaches are not worked out again."""
         if scenarios or after.drawn or (moves := (after.sure != _rows(self.causes)).any(1)).mean() > 0.9:
-            return after.outcomes(self.fitted.method, scenarios or self.scenarios)
+            return after.outcomes(self.fitted.estimator, scenarios or self.scenarios)
         outcomes, rows = self._factual.reshape(len(moves), *self._factual.shape[2:]).copy(), np.flatnonzero(moves)
         if len(rows):
-            outcomes[rows] = self.fitted.method.outcomes(self.scenarios.only(rows), after.sure[rows])
+            outcomes[rows] = self.fitted.estimator.outcomes(self.scenarios.take(rows), after.sure[rows])
         return outcomes
 
     def _noise(self, child: Child) -> tuple[Scenarios, Floats]:
         if child.position not in self._noises:
-            self._noises[child.position] = child.abduce(_rows(self.causes), self.doubt)
+            self._noises[child.position] = child.abduce(_rows(self.causes), self.parameter_draws)
         return self._noises[child.position]
 
     def _shift(self, after: Causes, cause: int) -> Floats:
@@ -176,7 +173,7 @@ class Group:
 
     @cached_property
     def _factual(self) -> Floats:
-        return self._by_person(self.fitted.method.outcomes(self.scenarios, _rows(self.causes)))
+        return self._by_person(self.fitted.estimator.outcomes(self.scenarios, _rows(self.causes)))
 
     @cached_property
     def _room(self) -> tuple[Floats, Floats]:
@@ -202,9 +199,7 @@ class Group:
 
 
 def answerable(fitted: Fitted, coded: Coded, need_outcomes: bool = True) -> Bools:
-    if not fitted.method.as_published:
-        return np.ones(len(coded.ids), bool)
-    return coded.complete if need_outcomes else np.isnan(coded.causes).sum(1) == 0
+    return fitted.estimator.can_answer(coded.causes, coded.modelled if need_outcomes else None)
 
 
 def each_group(

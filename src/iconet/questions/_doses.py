@@ -23,7 +23,9 @@ def dose_response(fitted: Fitted, cohort: Cohort, progress: Progress) -> pl.Data
         if not cause.fixed and not cause.unordered:
             steps += [Step(j, cause, "set", value) for value in values[~cause.is_rare(values)].tolist()]
     bands = (
-        factor_bands(fitted, coded) if fitted.method.factor_width else pl.repeat("everyone", len(coded.ids), eager=True)
+        factor_bands(fitted, coded)
+        if fitted.estimator.factor_width
+        else pl.repeat("everyone", len(coded.ids), eager=True)
     )
     names = [name for name, people in bands.drop_nulls().value_counts().sort(bands.name).rows() if people >= FEWEST]
     members = (

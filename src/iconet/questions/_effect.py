@@ -9,15 +9,15 @@ import polars as pl
 
 from iconet._arrays import Floats, Ints
 from iconet._errors import InputError
+from iconet._estimate import Estimate
 from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._case import Case, risks
 from iconet.questions._change import Change
 from iconet.questions._counterfactual import Group, groups
-from iconet.questions._estimate import Estimate
 from iconet.questions._grouping import Grouping
 from iconet.questions._labels import RULED_OUT, averaged, downstream, figures, ruled_out
-from iconet.questions._totals import Totals, freedom, remarks_on
+from iconet.questions._totals import Totals, remarks_on
 from iconet.study import Cohort
 
 # These many people, and these scenarios of each, are enough to show how the scores are spread.
@@ -36,8 +36,9 @@ def effect(
     progress: Progress,
 ) -> pl.DataFrame:
     """The mean of `change` less that of `versus`. With groups, also each one's difference from the first."""
-    if case and fitted.method.remainder is None:
-        raise InputError("The paper's method gives one score and no chances, so it has no prevalence. Use the default.")
+    if case and fitted.estimator.scenario_count == 1:
+        title = fitted.estimator.title.capitalize()
+        raise InputError(f"{title} gives one score and no chances, so it has no prevalence. Use the default.")
     both, units = Change(change.steps + versus.steps, change.propagate), cohort.design.units()
     labels, member = by.numbered() if by else (pl.Series("group", ["all"]), np.zeros(cohort.survey.size, np.uint8))
     within = by.cause if by and by.cause not in both.reached(fitted.children) else None
@@ -54,11 +55,11 @@ def effect(
             side.add(group)
 
     answered = [totals.people for totals in new.totals]
-    remarks = change.cautions() + versus.cautions() + remarks_on(cohort, sum(answered))
+    remarks = change.cautions() + versus.cautions() + remarks_on(fitted, cohort, sum(answered))
     remarks += [OUTSIDE] * bool(by and by.outside)
     named, shown = {f"moved_{step.cause.name}" for step in both.steps}, np.flatnonzero(answered)
     names = [name for name in figures(fitted, change, versus) if name not in named]
-    degrees, firsts, rows = freedom(fitted), dict[str, Estimate](), list[dict[str, Any]]()
+    degrees, firsts, rows = fitted.debiasing.degrees_of_freedom, dict[str, Estimate](), list[dict[str, Any]]()
     for g in shown.tolist():
         compared = {"difference": new.estimate(g, "change") - old.estimate(g, "change")}
         row: dict[str, Any] = {"people": answered[g], "people_changed": changed[g]}
@@ -121,7 +122,8 @@ class _Side:
             more["room"] = group.mean((group.scores + action.moved > low) & (group.scores + action.moved < high))
         for g in np.unique(member):
             self.totals[g].add(group, action, member == g, **more)
-        if in_doubt and (doubted := group.doubted()):
+        if in_doubt:
+            doubted = group.doubted()
             weights = group.weights * group.coded.design.weights[group.people, None]
             apart = np.einsum("pf,pfks->pks", weights, doubted.moved(doubted.after(self.change))[0] - action.moved)
             for g in np.unique(member):
@@ -149,7 +151,7 @@ class _Side:
 
         A group that sits at an end of the scale can take less of the remainder than others.
         """
-        remainder = self.totals[g].remainder(name)
+        remainder = self.totals[g].correction(name)
         if not self.wobbles or name.startswith("moved_"):
             return remainder
         sizes, room = self._rooms

@@ -52,7 +52,7 @@ def grouping(name: str, fitted: Fitted, cohort: Cohort) -> Grouping:
 
 def factor_bands(fitted: Fitted, coded: Coded) -> pl.Series:
     """Thirds of the scale of percentiles. Few scores leave most people near its middle."""
-    if not fitted.method.factor_width:
+    if not fitted.estimator.factor_width:
         raise InputError(f"This model has no factor to group by: {fitted.codebook.why_no_factor}.")
     percentiles = factor(fitted, coded, 0.5, unwatched)["percentile"]
     bands = ["low factor", "middle factor", "high factor"]

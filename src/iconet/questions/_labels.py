@@ -8,7 +8,6 @@ from iconet.questions._change import Change
 
 RULED_OUT = "0 by assumption: not among this outcome's `causes`"
 OUTSIDE_KEEP = "the study's `keep` leaves this row out of fitting"
-NEEDS_COMPLETE = "the paper's method needs complete rows"
 
 
 def figures(fitted: Fitted, *changes: Change) -> list[str]:

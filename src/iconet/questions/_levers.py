@@ -11,7 +11,7 @@ from iconet._arrays import Floats, Ints
 from iconet._limits import PLANS
 from iconet._words import fold
 from iconet.fitting import Fitted
-from iconet.methods import Child
+from iconet.model import Child
 from iconet.study import Variable
 
 MOST_CHANGES = 3  # In one plan.

@@ -13,7 +13,7 @@ from iconet.fitting import Fitted
 from iconet.questions._bounds import bounds
 from iconet.questions._change import Change
 from iconet.questions._counterfactual import Group, answerable, each_group
-from iconet.questions._labels import NEEDS_COMPLETE, OUTSIDE_KEEP, RULED_OUT, downstream, figures, ruled_out
+from iconet.questions._labels import OUTSIDE_KEEP, RULED_OUT, downstream, figures, ruled_out
 from iconet.study import Codebook, Coded, Variable
 
 
@@ -31,7 +31,7 @@ def predict(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> p
 
 
 def factor(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> pl.DataFrame:
-    width = max(fitted.method.factor_width, 1)
+    width = max(fitted.estimator.factor_width, 1)
     found, notes = np.full((4, len(coded.ids), width), np.nan), Notes((len(coded.ids), 1))
 
     def answer(group: Group) -> None:
@@ -39,7 +39,7 @@ def factor(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> pl
         percentile = group.mean(ranks := 100 * ndtr(draws))
         found[:, group.people] = group.mean(draws), percentile, *bounds(group, ranks, percentile, level, (0, 100))
 
-    if fitted.method.factor_width:
+    if fitted.estimator.factor_width:
         list(each_group(fitted, coded, answer, progress))
         unseen = np.isnan(coded.modelled) & answerable(fitted, coded)[:, None]
         found[:, unseen.all(1)] = np.reshape([0, 50, 50 - 50 * level, 50 + 50 * level], (4, 1, 1))
@@ -57,18 +57,21 @@ def factor(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> pl
 def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress: Progress) -> pl.DataFrame:
     codebook, observed = fitted.codebook, coded.observed
     names = ["counterfactual", "change", "low", "high", "change_common", "change_personal", *figures(fitted, change)]
-    found = {name: np.full_like(observed, np.nan) for name in ["factual"] * fitted.method.as_published + names}
+    found = {
+        name: np.full_like(observed, np.nan)
+        for name in (names if fitted.estimator.reproduces_scores else ["factual", *names])
+    }
     strange, anyone = np.zeros((len(observed), 1), bool), replace(coded, observed=np.full_like(observed, np.nan))
 
     def answer(group: Group) -> None:
         action, seen = group.act(change), observed[group.people]
         ends = np.fmin(codebook.ends[0], seen), np.fmax(codebook.ends[1], seen)
         start = group.mean(group.scores)
-        start = start if fitted.method.as_published else np.where(np.isnan(seen), start, seen)
+        start = np.where(np.isnan(seen), start, seen) if fitted.estimator.reproduces_scores else start
         counterfactual = (start + action.means["change"]).clip(*ends)
-        doubted = group.doubted() or group
+        doubted = group.doubted()
         alike = Group.of(fitted, anyone, group.people, group.causes, by_outcomes=False)
-        moved = doubted.moved(doubted.after(change))[0] if doubted.doubt else action.moved
+        moved = doubted.moved(doubted.after(change))[0]
         low, high = bounds(doubted, doubted.scores + moved, counterfactual, level, ends)
         common = alike.mean(alike.moved(action.after)[0])
         answers = action.means | {"factual": start, "counterfactual": counterfactual, "low": low, "high": high}
@@ -97,7 +100,7 @@ def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress
 
 def _note_causes(notes: Notes, fitted: Fitted, coded: Coded, need_outcomes: bool = True) -> None:
     codebook, known = fitted.codebook, answerable(fitted, coded, need_outcomes)[:, None]
-    notes.add(~known, f"no answer, since {NEEDS_COMPLETE}")
+    notes.add(~known, f"no answer, since {fitted.estimator.why_no_answer}")
     notes.add(coded.outside is not None and coded.outside[:, None], OUTSIDE_KEEP)
     for outcome, values in zip(codebook.outcomes * need_outcomes, coded.modelled.T[..., None], strict=False):
         notes.add(np.isnan(values) & ~known, f"{outcome.name} missing")

@@ -12,7 +12,7 @@ from iconet.questions._change import Change, Step
 from iconet.questions._counterfactual import Group, groups
 from iconet.questions._grouping import as_column
 from iconet.questions._labels import RULED_OUT, averaged, downstream, figures, ruled_out
-from iconet.questions._totals import Totals, freedom, remarks_on
+from iconet.questions._totals import Totals, remarks_on
 from iconet.study import FEWEST, Cohort, Variable
 
 NOTICEABLE = 0.01  # The share of an outcome's range from which a change counts, as in the paper.
@@ -40,8 +40,8 @@ def population(fitted: Fitted, cohort: Cohort, propagate: bool, level: float, pr
         answered += len(group.people)
         list(on_all_cores(partial(add, group), range(len(steps))))
 
-    remarks = remarks_on(cohort, answered)
-    names, degrees, rows = figures(fitted, *changes)[1:], freedom(fitted), []
+    remarks = remarks_on(fitted, cohort, answered)
+    names, degrees, rows = figures(fitted, *changes)[1:], fitted.debiasing.degrees_of_freedom, []
     for step, change, people, total in zip(steps, changes, movers, totals, strict=True):
         note = _too_rare(step) or ("" if people else "everyone is there already")
         if not note and step.verb != "set":

@@ -31,7 +31,7 @@ def priorities(fitted: Fitted, person: Coded, outcome: int) -> list[Priority]:
     for row, (lever, value) in zip(values, moves, strict=True):
         row[lever.position] = value
     plans = Plans(np.repeat(values, group.causes.shape[1], 0))
-    sure, doubted = (each.take(np.zeros(len(moves), int)) for each in (group, group.doubted() or group))
+    sure, doubted = (each.take(np.zeros(len(moves), int)) for each in (group, group.doubted()))
     changes = sure.mean(sure.moved(sure.after(plans))[0])[:, outcome]
     good = -1 if fitted.codebook.outcomes[outcome].measure.better == "lower" else 1
     gains = good * doubted.moved(doubted.after(plans))[0][:, :, outcome]

@@ -17,7 +17,7 @@ from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._counterfactual import ROWS, Group, each_group
 from iconet.questions._goal import Goal
-from iconet.questions._labels import NEEDS_COMPLETE, OUTSIDE_KEEP
+from iconet.questions._labels import OUTSIDE_KEEP
 from iconet.questions._levers import MOST_CHANGES, Menu, Plans, levers
 from iconet.questions._population import NOTICEABLE
 from iconet.study import Coded
@@ -26,8 +26,6 @@ from iconet.study import Coded
 # their cost. Or someone whom no plan helps enough would try tens of thousands.
 ALL_LEVERS, SHORTLIST = 20, 6
 LAST_STEP = 0.04  # What crossing into the goal counts for, in shares of a score's range: about one point of the PHQ-9.
-# The search picks the plans that the model's errors flatter. With this many times their size, chances come out true.
-DOUBT = 2.0
 SUREST = 0.99  # That every scenario succeeds shows no more than this.
 IF_ASSUMED = "if the model's assumptions hold"
 CHANCE_NOTE, SELF_HARM_NOTE = f"the chance applies {IF_ASSUMED}", "a self-harm item is raised"
@@ -67,9 +65,10 @@ def planned(
     if not (usable := levers(fitted, goal.outcomes)):
         raise InputError(NO_LEVER)
     outcomes = fitted.codebook.outcomes
+    refusal = f"no answer, since {fitted.estimator.why_no_answer}"
     menu = Menu.of(usable, int(changes))
     rows: dict[int, list[tuple[Any, ...]]] = {
-        person: [({}, person, 1, None, None, None, f"no answer, since {NEEDS_COMPLETE}", *[None] * len(outcomes))]
+        person: [({}, person, 1, None, None, None, refusal, *[None] * len(outcomes))]
         for person in range(len(coded.ids))
     }
     for found in each_group(fitted, coded, lambda g: _Search(g, goal, menu).rows(int(wanted)), progress):
@@ -97,7 +96,7 @@ class _Search:
     def __init__(self, group: Group, goal: Goal, menu: Menu) -> None:
         self.group, self.goal, (self.levers, self.steps, self.places, self.costs) = group, goal, menu
         usable = self.levers
-        self.doubted, answers = group.doubted(DOUBT) or group, group.answers
+        self.doubted, answers = group.doubted(), group.answers
         # For each lever, where no step and then each number of steps leads: [person, steps + 1].
         self.reached = [
             np.pad(each.moved(answers[:, each.position]), ((0, 0), (1, 0)), constant_values=np.nan) for each in usable
@@ -209,6 +208,15 @@ class _Search:
             stated = chance if self.scored[at] and not number else min(chance, SUREST)
             row = int(self.group.people[at])
             rows.setdefault(row, []).append(
-                (changes, row, rank, text, self.costs[number], stated if self.doubted.doubt else None, note, *scores)
+                (
+                    changes,
+                    row,
+                    rank,
+                    text,
+                    self.costs[number],
+                    stated if self.group.scenarios.count > 1 else None,
+                    note,
+                    *scores,
+                )
             )
         return rows

@@ -15,11 +15,10 @@ from iconet._arrays import Floats
 from iconet._errors import InputError
 from iconet._work import Progress, on_all_cores
 from iconet.fitting import Fitted
-from iconet.methods import FactorMethod
 from iconet.questions._change import Change, Step
 from iconet.questions._counterfactual import Group, groups
 from iconet.questions._labels import RULED_OUT, ruled_out
-from iconet.questions._totals import Totals, freedom, thinned
+from iconet.questions._totals import Totals, thinned
 from iconet.study import Cohort
 
 # The factor's steps per step of the cause at which effects are worked out. They are nearly straight in between.
@@ -33,15 +32,13 @@ def sensitivity(
     fitted: Fitted, cohort: Cohort, change: Change, versus: Change, tie: float | None, level: float, progress: Progress
 ) -> pl.DataFrame:
     """For the one cause that is changed or else, in turn, for a step up in each."""
-    if not isinstance(method := fitted.method, FactorMethod):
-        raise InputError("The paper's method has no model of the factor to tie to a cause. Use the default method.")
+    stretches, note = _stretches(fitted.estimator.loadings)
     if tie is not None and not (isinstance(tie, Real) and -1 < tie < 1):
         raise InputError(f"`tie` is a correlation between −1 and 1, but it is {tie!r}.")
-    pairs = _questions(fitted, method, change, versus)
+    pairs = _questions(fitted, change, versus)
     coded = thinned(cohort, len(pairs))
     units, some = coded.design.units(), len(coded.ids)
     about = [*cohort.remarks, f"averaged over a sample of {some:,}" * (some < cohort.survey.size)]
-    stretches, note = _stretches(method.loadings)
     stated = (tie or 0) / np.sqrt(1 - (tie or 0) ** 2) * stretches
     slopes = np.union1d(SLOPES, stated)
     totals = {key: [Totals(fitted, coded.design, units) for _ in slopes] for j in pairs for key in ((j, 0), (j, 1))}
@@ -49,14 +46,16 @@ def sensitivity(
     def add(group: Group, key: tuple[int, int]) -> None:
         (j, side), everyone = key, np.ones(len(group.people), bool)
         asked, before = pairs[j][side], group.causes[..., j].ravel()
-        steps = (asked.of_cause(j, before) - before) / _ties(method, j)[0]
+        steps = (asked.of_cause(j, before) - before) / fitted.debiasing.given_the_others(j)[0]
         for slope, total in zip(slopes, totals[key], strict=True) if asked.steps else ():
-            total.add(group, group.act(asked, method.nudged(group.scenarios, -slope * steps)), everyone)
+            total.add(
+                group, group.act(asked, fitted.estimator.with_factor_shifted(group.scenarios, -slope * steps)), everyone
+            )
 
     for group in groups(fitted, coded, progress):
         list(on_all_cores(partial(add, group), totals))
 
-    rows, degrees, causes = [], freedom(fitted), fitted.codebook.causes
+    rows, degrees, causes = [], fitted.debiasing.degrees_of_freedom, fitted.codebook.causes
     for j, (asked, baseline) in pairs.items():
         sides = zip(totals[j, 0], totals[j, 1], strict=True)
         effects = [
@@ -64,7 +63,7 @@ def sensitivity(
             for new, old in sides
         ]
         found = np.array([effect.with_interval(level, degrees) for effect in effects])  # [slope, value or end, outcome]
-        ties, assumed = _ties(method, j)[1], ruled_out(fitted, asked)
+        ties, assumed = fitted.debiasing.given_the_others(j)[1], ruled_out(fitted, asked)
         for k, outcome in enumerate(fitted.codebook.outcomes):
             plain, tied = found[slopes == 0, :, k][0], found[np.searchsorted(slopes, stated[:, k]), :, k]
             needed = _root(slopes, found[:, 0, k]) / stretches[2, k]
@@ -91,33 +90,25 @@ def sensitivity(
     return pl.DataFrame(rows, schema_overrides={"yardstick": pl.String}).fill_nan(None)
 
 
-def _questions(
-    fitted: Fitted, method: FactorMethod, change: Change, versus: Change
-) -> dict[int, tuple[Change, Change]]:
+def _questions(fitted: Fitted, change: Change, versus: Change) -> dict[int, tuple[Change, Change]]:
     """For each cause, the change and what it is compared with. The tie is given the other causes, so they are held."""
     causes, named = fitted.codebook.causes, {step.position for step in change.steps + versus.steps}
     if len(named) > 1 or any(causes[j].unordered for j in named):
         raise InputError("A tie is to one cause whose answers have an order. Change one such cause, or name none.")
+    varies = [np.isfinite(fitted.debiasing.given_the_others(j)[0]) for j in range(len(causes))]
+    if rare := [causes[j].name for j in named if not varies[j]]:
+        raise InputError(f"Nearly everyone in fitting gave the same answer to {rare[0]}, so it has no tie to measure.")
     if named:
         return {named.pop(): (Change(change.steps, False), Change(versus.steps, False))}
     questions = {}
     for j, cause in enumerate(causes):
-        if not cause.fixed and not cause.unordered:
-            size = cause.step if cause.held else float(f"{_ties(method, j)[0]:.1g}")
+        if varies[j] and not cause.fixed and not cause.unordered:
+            size = cause.step if cause.held else float(f"{fitted.debiasing.given_the_others(j)[0]:.1g}")
             step = Step(j, cause, "set", 1) if cause.nominal else Step(j, cause, "shift", max(size, cause.step))
             questions[j] = Change((step,), False), Change()
     if not questions:
         raise InputError("A tie is to a changeable cause whose answers have an order, and this model has none.")
     return questions
-
-
-def _ties(method: FactorMethod, cause: int) -> tuple[float, Floats]:
-    """Given the other causes: this one's standard deviation, and the size of its correlation with each of them."""
-    precision, owner = method.remainder.precision, method.remainder.hats.line_cause
-    line, units = np.flatnonzero(owner == cause)[0], np.sqrt(np.diag(precision)).clip(1e-300)
-    ties = np.zeros(len(np.unique(method.remainder.hats.cause)))
-    np.maximum.at(ties, owner, np.abs(precision[line]) / units / units[line] * (owner != cause))
-    return float(1 / units[line]), ties
 
 
 def _stretches(loadings: Floats) -> tuple[Floats, str]:

@@ -13,7 +13,8 @@ from iconet._arrays import Floats
 from iconet._design import Design
 from iconet._scale import Scale
 from iconet._work import Progress
-from iconet.methods import Sample, train_bases
+from iconet.model import Sample
+from iconet.paper.fitting import train_bases
 from iconet.presentation import curves, save_chart, save_table
 from iconet.reading import Survey
 from iconet.reproduction._fitting import METHODS, QUICK_NOTE, TRAINING, factual_errors, fitted, recipe
@@ -114,6 +115,7 @@ def _base_losses(number: int, quick: bool, seed: int, progress: Progress) -> Tab
         [Scale()] * 2,
         [Scale()] * 2,
         np.eye(2, dtype=bool),
+        np.ones(2, bool),
         Design.simple(len(scores["training"])),
     )
     losses = []

@@ -10,9 +10,9 @@ from scipy.sparse import csr_array
 from scipy.special import ndtri, softmax
 
 from iconet._arrays import Floats
-from iconet.methods._blocks import BLOCK, in_blocks, single
 from iconet.methods._lattice import lattice
 from iconet.methods.factor import _mechanism
+from iconet.methods.factor._blocks import BLOCK, in_blocks, single
 from iconet.methods.factor._mechanism import Factor, Frame, Weights
 
 SCENARIOS = 64  # On a lattice. Their error is small beside the fitted model's.

@@ -8,9 +8,9 @@ from jax import Array
 from scipy.sparse import csr_array
 
 from iconet._arrays import Floats, Ints
-from iconet.methods._blocks import BLOCK, blocks, filled, single
 from iconet.methods.factor import _mechanism
 from iconet.methods.factor._answers import Answerer
+from iconet.methods.factor._blocks import BLOCK, blocks, filled, single
 from iconet.methods.factor._mechanism import Frame, Weights
 
 

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from iconet._arrays import Floats, Ints
 from iconet._work import on_all_cores
-from iconet.methods._blocks import BLOCK
+from iconet.methods.factor._blocks import BLOCK
 from iconet.methods.factor._likelihood import Block, Likelihood
 from iconet.methods.factor._mechanism import Weights
 from iconet.methods.factor._terms import Terms

@@ -11,10 +11,10 @@ from scipy.sparse import csr_array
 
 from iconet._arrays import Floats
 from iconet._work import on_all_cores
-from iconet.methods._blocks import BLOCK, single
 from iconet.methods._cause_model import CauseModel
 from iconet.methods.factor import _mechanism
 from iconet.methods.factor._basis import Basis
+from iconet.methods.factor._blocks import BLOCK, single
 from iconet.methods.factor._mechanism import Frame, Weights
 
 FILLS = 8  # Rows for a person with missing causes.

@@ -1,29 +1,26 @@
 """The default method behind the contract: from the study's units to the mechanism's, and back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
 from iconet._arrays import Bools, Floats, Ints
-from iconet._recipe import Recipe
 from iconet._work import Progress, one_blas_thread
 from iconet.methods._cause_model import CauseModel
-from iconet.methods._contract import Everyone, Sample, Scenarios
-from iconet.methods._named import from_named, to_named
-from iconet.methods._remainder import Remainder
 from iconet.methods.factor import _basis, _link
 from iconet.methods.factor._answers import SCENARIOS, Answerer
 from iconet.methods.factor._doubt import Doubt, Wobble
 from iconet.methods.factor._ladder import SEARCH_PEOPLE, Stream, climb
 from iconet.methods.factor._likelihood import FILLS, Block, as_blocks
 from iconet.methods.factor._mechanism import Frame, Weights
-from iconet.methods.factor._residuals import remainder_of
+from iconet.methods.factor._named import from_named, to_named
 from iconet.methods.factor._start import SHARED, start
 from iconet.methods.factor._terms import Rung, catalogue
 from iconet.methods.factor._units import Units
+from iconet.model import Everyone, Sample
 
 # The factor's grid points and polynomial degree. Exact outcomes pin it down more sharply, and show more of its shape.
 CUT_DETAIL, EXACT_DETAIL = (15, 2), (21, 4)
@@ -33,9 +30,27 @@ CUT_FLOOR, EXACT_FLOOR = 0.05, 0.02
 
 
 @dataclass(frozen=True)
+class Scenarios:
+    factor: Floats
+    hidden: Floats  # [row, ..., scenario]
+    log_evidence: Floats
+
+    count = SCENARIOS
+
+    def take(self, rows: Ints) -> "Scenarios":
+        return Scenarios(self.factor[rows], self.hidden[rows], self.log_evidence[rows])
+
+    def shuffled(self, order: Ints) -> "Scenarios":
+        return Scenarios(self.factor[..., order], self.hidden[..., order], self.log_evidence)
+
+
+@dataclass(frozen=True)
 class FactorMethod:
-    as_published: ClassVar[bool] = False
-    factual_error: ClassVar[None] = None
+    title = "the default method"
+    why_no_answer = ""
+    scenario_count = SCENARIOS
+    reproduces_scores = True
+    factor_is_tested = True
 
     frame: Frame
     weights: Weights
@@ -44,10 +59,9 @@ class FactorMethod:
     direction: Floats  # ±1, so that a higher factor means a higher first outcome; 0 where there is no factor
     loadings: Floats  # [outcome]: the size of each latent score's correlation with the factor, given the causes
     doubt: Doubt
-    remainder: Remainder
 
     @classmethod
-    def fit(cls, sample: Sample, cause_model: CauseModel, recipe: Recipe, seed: int, progress: Progress) -> Self:
+    def fit(cls, sample: Sample, cause_model: CauseModel, seed: int, progress: Progress) -> Self:
         with one_blas_thread():
             return cls._fit(sample, cause_model, np.random.default_rng(seed), progress, seek_factor=True)
 
@@ -88,11 +102,9 @@ class FactorMethod:
                 return cls._fit(sample, cause_model, rng, progress, seek_factor=False)
             direction = 1.0 if each[:, np.argmin(order)].mean() >= 0 else -1.0
 
-        fitted = replace(sample, causes=causes, outcomes=outcomes, design=design)
-        remainder = remainder_of(answerer, units, fitted, cause_model)
-        doubt = Doubt.drawn(doubted, root * np.sqrt(remainder.inflation.clip(1)), SCENARIOS, rng)
+        doubt = Doubt.drawn(doubted, root, SCENARIOS, rng)
         positions = np.array([list(Rung).index(rung) for rung in rungs])
-        return cls(frame, weights, units, positions, np.array(direction), loadings, doubt, remainder)
+        return cls(frame, weights, units, positions, np.array(direction), loadings, doubt)
 
     @property
     def form(self) -> tuple[str, ...]:
@@ -106,6 +118,24 @@ class FactorMethod:
     def factor_width(self) -> int:
         return int(bool(self.direction))
 
+    @property
+    def factor_modifies_effects(self) -> bool:
+        return Rung.PERSONAL.value in self.form
+
+    def can_answer(self, causes: Floats, outcomes: Floats | None) -> Bools:
+        return np.ones(len(causes), bool)
+
+    def summary(self, outcome_names: Sequence[str]) -> list[str]:
+        return [f"Form chosen: {', '.join(self.form)}."]
+
+    def methods_text(self) -> str:
+        latent = " and one shared latent factor, both" if self.factor_width else ", which was"
+        return (
+            f"The outcomes were modelled by penalised likelihood, with noise of their own{latent} assumed independent "
+            f"of the causes. The form was chosen by Bayes factors, and had {', '.join(self.form)}. Missing causes were "
+            "averaged over a Gaussian copula, assuming that they were missing at random."
+        )
+
     def typical(self, causes: Floats) -> Scenarios:
         """With no outcome known, the scenarios are the same whatever the causes."""
         hidden = self._answerer.anyone
@@ -116,19 +146,19 @@ class FactorMethod:
         factor, hidden, log_evidence = self._answerer.abduce(causes - self.units.origin, self.units.scores(outcomes))
         return Scenarios(factor * float(self.direction), hidden, log_evidence)
 
-    def doubted(self, scenarios: Scenarios, causes: Floats, doubt: float) -> Scenarios:
-        """The scenarios of rows with these causes, each with a draw of the weights, `doubt` times as far out.
+    def with_parameter_draws(self, scenarios: Scenarios, causes: Floats) -> Scenarios:
+        """The scenarios of rows with these causes, each with a draw of the weights.
 
         Each draw starts from the person's own scores, so its wobble counts from the one at these causes.
         """
         before = self._wobble(causes - self.units.origin, scenarios.hidden)
-        return scenarios._replace(hidden=np.hstack([scenarios.hidden, np.full_like(before[:, :1], doubt), before]))
+        return replace(scenarios, hidden=np.hstack([scenarios.hidden, np.ones_like(before[:, :1]), before]))
 
-    def nudged(self, scenarios: Scenarios, distance: Floats) -> Scenarios:
+    def with_factor_shifted(self, scenarios: Scenarios, distance: Floats) -> Scenarios:
         """With each row's factor higher by so much or, where there is none, each outcome's own noise."""
         hidden = scenarios.hidden.copy()
         hidden[:, slice(1) if self.direction else slice(2, None)] += (self.direction or 1) * distance[:, None, None]
-        return scenarios._replace(hidden=hidden)
+        return replace(scenarios, hidden=hidden)
 
     def outcomes(self, scenarios: Scenarios, causes: Floats) -> Floats:
         hidden, doubt, before = np.split(scenarios.hidden, [2 + self.outcome_count, 3 + self.outcome_count], 1)

@@ -1,18 +1,30 @@
-"""The paper's networks (sections 4.2.2 and 4.2.3). Rows lie along the last axis, where XLA's products are fastest."""
+"""The paper's networks (sections 4.2.2 and 4.2.3), written once for training in JAX and for answering in NumPy.
+
+Rows lie along the last axis, where XLA's products are fastest.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from iconet._arrays import Floats, Ints
 
+#: Of NumPy or of JAX.
+Array: TypeAlias = Any
 #: Each layer's weights [input, unit] and biases [unit].
-Layers: TypeAlias = list[tuple[Any, Any]]
+Layers: TypeAlias = list[tuple[Array, Array]]
+
+
+class Operations(NamedTuple):
+    """An array namespace, and the three operations that a namespace does not settle."""
+
+    xp: ModuleType
+    product: Callable[[Array, Array], Array]  # weightsᵀ values
+    relu: Callable[[Array], Array]
+    sigmoid: Callable[[Array], Array]
 
 
 class Stored(NamedTuple):
@@ -42,28 +54,27 @@ def fresh(widths: Sequence[int], rng: np.random.Generator) -> Layers:
     ]
 
 
-def base(layers: Layers, causes: Array, bounded: Array) -> Array:
+def base(ops: Operations, layers: Layers, causes: Array, bounded: Array) -> Array:
     """One outcome from the causes. The last unit is a sigmoid for a bounded outcome, and else linear."""
-    last = _through(layers, causes, jnp.tanh)
-    return jnp.where(bounded, jax.nn.sigmoid(last), last)
+    last = _through(ops, layers, causes, ops.xp.tanh)
+    return ops.xp.where(bounded, ops.sigmoid(last), last)
 
 
-def encode(encoder: Layers, evidence: Array) -> Array:
+def encode(ops: Operations, encoder: Layers, evidence: Array) -> Array:
     """The first bottleneck: the factor from the causes, the outcomes and the residuals."""
-    return _through(encoder, evidence, jax.nn.relu)
+    return _through(ops, encoder, evidence, ops.relu)
 
 
-def decode(decoder: Layers, factor: Array, causes: Array) -> Array:
+def decode(ops: Operations, decoder: Layers, factor: Array, causes: Array) -> Array:
     """The merge layer and the second bottleneck: the outcomes from the factor and any causes."""
-    return jax.nn.sigmoid(_through(decoder, jnp.vstack([factor, causes]), jax.nn.relu))
+    return ops.sigmoid(_through(ops, decoder, ops.xp.vstack([factor, causes]), ops.relu))
 
 
-def reconstruct(iconet: tuple[Layers, Layers], evidence: Array, causes: Array) -> Array:
-    return decode(iconet[1], encode(iconet[0], evidence), causes)
+def reconstruct(ops: Operations, iconet: tuple[Layers, Layers], evidence: Array, causes: Array) -> Array:
+    return decode(ops, iconet[1], encode(ops, iconet[0], evidence), causes)
 
 
-def _through(layers: Layers, values: Array, activation: Callable[[Array], Array]) -> Array:
+def _through(ops: Operations, layers: Layers, values: Array, activation: Callable[[Array], Array]) -> Array:
     for depth, (weights, biases) in enumerate(layers):
-        # GPUs round matrix products coarsely unless told.
-        values = jnp.matmul(weights.T, activation(values) if depth else values, precision="highest") + biases[:, None]
+        values = ops.product(weights, activation(values) if depth else values) + biases[:, None]
     return values

@@ -4,7 +4,7 @@ import pytest
 
 import iconet
 from iconet._recipe import Recipe
-from iconet.methods.paper import _method, _networks, _training
+from iconet.paper import _networks, _training, fitting
 from iconet.simulate import PaperWorld
 
 OWN_CAUSES = {"causes": {"x1": {}, "x2": {}}, "outcomes": {"y1": {"causes": ["x1"]}, "y2": {"causes": ["x2"]}}}
@@ -154,13 +154,14 @@ def test_floor_heavy_scores_do_not_collapse(data, root):
 def test_a_collapsed_fit_is_tried_again_and_never_returned(people, study, small, monkeypatch):
     with pytest.raises(iconet.FitError, match="collapsed in each of 3 tries"):
         iconet.fit(people, study, **small | {"learning_rate": 50})
-    starts, train = [], _method.training
+    starts, train = [], fitting.training
 
     def dead_at_first(network, weights, *rest):
-        starts.append(weights)
-        weights[0][-2][1][:] = -1e6 if len(starts) == 1 else weights[0][-2][1]
+        if network is _networks.reconstruct:
+            starts.append(weights)
+            weights[0][-2][1][:] = -1e6 if len(starts) == 1 else weights[0][-2][1]
         return train(network, weights, *rest)
 
-    monkeypatch.setattr(_method, "training", dead_at_first)
+    monkeypatch.setattr(fitting, "training", dead_at_first)
     assert iconet.fit(people, study, **small).factor(people)["factor"].std() > 0.9
     assert len(starts) == 2

@@ -30,8 +30,11 @@ class Estimate:
         value = np.where(self.value > 0, self.value, np.nan)
         return Estimate(np.log(value), (self * (1 / value)).errors)
 
-    def with_interval(self, level: float, freedom: float) -> Floats:
+    def with_interval(self, level: float, degrees_of_freedom: float) -> Floats:
         """[value, low, high; outcome]. NaN degrees of freedom give no interval."""
         variance = sum(((errors**2).sum(0) for errors in self.errors.values()), 0 * self.value)
-        reach = stdtrit(freedom, (1 + level) / 2) * np.sqrt(variance)
+        reach = stdtrit(degrees_of_freedom, (1 + level) / 2) * np.sqrt(variance)
         return np.array([self.value, self.value - reach, self.value + reach])
+
+
+ZERO = Estimate(np.zeros(1))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from iconet._arrays import Bools, Floats, Ints
-from iconet.methods._contract import Sample
+from iconet.model import Sample
 
 # Scores fill [0, 1] but for this much at each end. At 0 itself, the L1 loss would drive the sigmoid of a floor-heavy
 # score so far out that it never learns again.

@@ -1,0 +1,95 @@
+"""From an older format of the model file to today's, on the manifest and the named arrays alone."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Arrays: TypeAlias = dict[str, np.ndarray]
+Manifest: TypeAlias = dict[str, Any]
+
+# Each name of format 2, and then that of format 1.
+_PAPER = {
+    "input_causes": "evidence.bases.inputs.cause",
+    "input_levels": "evidence.bases.inputs.level",
+    "input_means": "evidence.bases.inputs.centre",
+    "input_sds": "evidence.bases.inputs.spread",
+    "base_inputs": "evidence.bases.sees",
+    "base_is_sigmoid": "evidence.bases.bounded",
+    "base_target_zeros": "evidence.bases.targets.zero",
+    "base_target_units": "evidence.bases.targets.unit",
+    "base_widths": "evidence.bases.networks.widths",
+    "base_parameters": "evidence.bases.networks.flat",
+    "residual_sds": "evidence.residual_unit",
+    "target_zeros": "evidence.targets.zero",
+    "target_units": "evidence.targets.unit",
+    "encoder_widths": "encoder.widths",
+    "encoder_parameters": "encoder.flat",
+    "decoder_widths": "decoder.widths",
+    "decoder_parameters": "decoder.flat",
+    "outcome_ends": "ends",
+    "factor_quantiles": "quantiles",
+    "factor_signs": "direction",
+    "factual_errors": "factual_error",
+}
+_DEBIASING = {
+    "spline_causes": "remainder.hats.cause",
+    "knots": "remainder.hats.knots",
+    "linear_terms": "remainder.hats.lines",
+    "linear_term_causes": "remainder.hats.line_cause",
+    "coefficients": "remainder.missed",
+    "covariance_root": "remainder.errors",
+    "effect_modification": "remainder.tilts",
+    "effect_modification_errors": "remainder.tilt_errors",
+    "outcome_slopes": "remainder.slopes",
+    "cause_precision": "remainder.precision",
+    "degrees_of_freedom": "remainder.freedom",
+}
+
+
+def from_format_1(manifest: Manifest, arrays: Arrays) -> tuple[Manifest, Arrays]:
+    """The same model in format 2. The arguments are left as they are."""
+    old, is_paper = in_folders(arrays), manifest["method"] == "paper"
+    new = {"imputation": _cause_model(old.pop("causes"))}
+    for folder, own in old.items():
+        prefix, is_edge = "" if folder == "method" else f"{folder}/", folder.startswith("edges/")
+        if is_edge:
+            new[folder] = {"position": own.pop("position"), "parents": own.pop("parents")}
+        if is_paper and not is_edge:
+            new[f"{prefix}estimator"] = _paper_estimator(own, manifest["recipe"])
+        else:
+            mechanism = {name: array for name, array in own.items() if not name.startswith("remainder.")}
+            new[f"{prefix}estimator"] = _default_estimator(mechanism)
+        if not is_paper:
+            new[f"{prefix}debiasing"] = _debiasing(own)
+    named = {f"{folder}/{name}": array for folder, own in new.items() for name, array in own.items()}
+    return manifest | {"version": 2, "arrays": {name: array.shape for name, array in named.items()}}, named
+
+
+def in_folders(arrays: Arrays) -> dict[str, Arrays]:
+    """Arrays named `folder/name`, by folder and then by name."""
+    folders: dict[str, Arrays] = {}
+    for path, array in arrays.items():
+        folder, _, name = path.rpartition("/")
+        folders.setdefault(folder, {})[name] = array
+    return folders
+
+
+def _cause_model(old: Arrays) -> Arrays:
+    return old
+
+
+def _default_estimator(old: Arrays) -> Arrays:
+    return old
+
+
+def _paper_estimator(old: Arrays, recipe: dict[str, Any]) -> Arrays:
+    epochs = np.array([recipe["base_epochs"], recipe["epochs"]], int)
+    return {name: old[was] for name, was in _PAPER.items()} | {"epochs": epochs}
+
+
+def _debiasing(old: Arrays) -> Arrays:
+    """Format 1 gave every level a spline of its own. So none is merged, and the arrays that serve merging are blank."""
+    new = {name: old[was] for name, was in _DEBIASING.items()}
+    causes, outcomes = len(np.unique(new["spline_causes"])), len(new["coefficients"])
+    blank = {"nominal": np.zeros(causes, bool), "commonest_levels": np.zeros(causes), "residual_sd": np.zeros(outcomes)}
+    return new | blank

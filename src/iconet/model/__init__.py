@@ -1,0 +1,7 @@
+"""Fitted models of the outcomes and of the causes. They see arrays, never files or tables, and import no JAX."""
+
+from iconet.model._edges import Causes, Child
+from iconet.model._estimator import Estimator, Scenarios
+from iconet.model._sample import Everyone, Sample
+
+__all__ = ["Causes", "Child", "Estimator", "Everyone", "Sample", "Scenarios"]
