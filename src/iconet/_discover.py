@@ -90,8 +90,12 @@ class Graph:
         return as_dot(self._found)
 
     def to_networkx(self) -> "networkx.DiGraph[str]":
-        """An undecided edge is there in both directions, with `directed` false."""
-        import networkx
+        """An undecided edge is there in both directions, with `directed` false. Needs the extra `networkx`."""
+        try:
+            import networkx
+        except ModuleNotFoundError as error:
+            advice = '`to_networkx` needs NetworkX. In the folder of the iconet project, run: pip install ".[networkx]"'
+            raise ModuleNotFoundError(advice, name="networkx") from error
 
         graph = networkx.DiGraph()
         graph.add_nodes_from(self._found.roles.keys())
@@ -112,4 +116,6 @@ def _answers(survey: Survey, named: Study) -> tuple[list[str], list[str]]:
     if not (usable := [name for name, reason in reasons.items() if reason is None]):
         raise InputError(f"No column of {survey.source} looks like answers. Name those that you want as `causes`.")
     others = [f"{name} ({reason})" for name, reason in reasons.items() if reason]
-    return usable, [f"Left out {count(len(others), 'column', 'columns')}: {listing(others)}."] * bool(others)
+    if not others:
+        return usable, []
+    return usable, [f"Left out {count(len(others), 'column', 'columns')}: {listing(others)}."]

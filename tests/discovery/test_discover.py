@@ -1,4 +1,5 @@
 import re
+import sys
 import tomllib
 from pathlib import Path
 
@@ -170,6 +171,12 @@ def test_questions_that_nobody_answered_together_get_no_edge(table):
     half = pl.int_range(pl.len()) % 2 == 0
     split = table.with_columns(pl.when(half).then("coffee"), pl.when(~half).then("tea"))
     assert "tea" not in np.ravel([*found(iconet.discover(split, bootstrap=0))])
+
+
+def test_without_networkx_the_error_gives_the_install_command(table, monkeypatch):
+    monkeypatch.setitem(sys.modules, "networkx", None)
+    with pytest.raises(ImportError, match=re.escape('pip install ".[networkx]"')):
+        iconet.discover(table, bootstrap=0).to_networkx()
 
 
 def test_exports_hold_the_same_graph_and_names_stay_text(table, tmp_path):
