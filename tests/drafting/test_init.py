@@ -130,3 +130,15 @@ def test_an_instruments_name_means_it_and_not_its_last_item(run, people):
     run("init", "p.csv", "--outcomes", "phq9", "--causes", "phq3")
     study = iconet.Study.load("study.toml")
     assert (study.outcomes["phq9"].instrument, study.causes["phq3"].items) == ("PHQ-9", ())
+
+
+@pytest.mark.parametrize(("holders", "listed"), [(4, False), (5, True)])
+@pytest.mark.parametrize("labelled", [False, True])
+def test_a_draft_lists_no_nominal_answer_that_under_five_people_gave(holders, listed, labelled):
+    labels = {1.0: "Buddhist", 2.0: "Hindu", 3.0: "Jedi"}
+    codes = [3] * holders + [1, 2] * 30
+    table = pl.DataFrame({"faith": codes if labelled else [labels[code] for code in codes]})
+    about = {"value_labels": {"faith": labels}, "nominal": frozenset(["faith"])} if labelled else {}
+    entry = tomllib.loads(draft(iconet.Survey(table, **about), None, [], ["faith"], []))["causes"]["faith"]
+    assert entry["kind"] == "nominal"
+    assert ("Jedi" in str(entry)) == listed

@@ -182,3 +182,8 @@ def test_the_score_of_a_levels_only_holder_cannot_be_read_back():
     people = table(ONE, mood=np.r_[4 + SLEEP[0], (MOOD + SLEEP)[1:]])
     expected = iconet.fit(people, study(), quiet=True).predict(people.head(1))["predicted"][0]
     assert expected == pytest.approx(SLEEP[0], abs=0.3)
+
+
+def test_a_graph_is_found_among_columns_with_rare_answers():
+    graph = iconet.discover(table(ONE, ["none"]), study(), bootstrap=0, quiet=True)
+    assert graph.edges.select("source", "target").rows() == [("sleep", "mood")]

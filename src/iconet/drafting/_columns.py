@@ -1,6 +1,7 @@
 """What a column's answers and labels show about its scale and its missing codes."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from iconet._words import as_number, fold, show
 from iconet.drafting._proposal import Proposal
 from iconet.drafting._roles import MOST_WORDS
 from iconet.reading import Survey
-from iconet.study import FEW_LEVELS, answers, is_no_answer, likely_refusals, order_in, ordered
+from iconet.study import FEW_LEVELS, SMALLEST_CELL, answers, is_no_answer, likely_refusals, order_in, ordered
 
 NAME_LENGTH, LABEL_LENGTH = 30, 90
 ORDER_CHECK = 'Are these codes ordered? If not, add kind = "nominal".'
@@ -36,7 +37,7 @@ def missing_codes(survey: Survey, columns: list[str]) -> tuple[list[float | str]
             break
         guessed += found
     check = f"{listing(map(show, sorted(guessed)))}: taken for no answer. If real, take it out of `missing`."
-    return [*sure, *sorted(guessed)], [check] * bool(guessed)
+    return [*sure, *sorted(guessed)], [check] if guessed else []
 
 
 def propose_column(survey: Survey, name: str) -> Proposal:
@@ -59,9 +60,20 @@ def propose_column(survey: Survey, name: str) -> Proposal:
         _labelled(proposal, labels, name in survey.nominal)
     else:
         _in_numbers(proposal, numbers, texts)
+    if proposal.keys.get("kind") == "nominal" and _has_rare_answer(column, values):
+        # A model keeps its study whole, so a list here would name what the fit pools.
+        proposal.keys.pop("answers", None)
     if missing:
         proposal.keys["missing"] = missing
     return proposal
+
+
+def _has_rare_answer(column: pl.Series, values: list[object]) -> bool:
+    held, wanted = Counter[str](), set(values)
+    for value, times in column.rename("value").value_counts().rows():
+        if value in wanted:
+            held[fold(str(value))] += times
+    return min(held.values(), default=SMALLEST_CELL) < SMALLEST_CELL
 
 
 def _in_words(proposal: Proposal, given: dict[str, int]) -> None:
