@@ -25,11 +25,11 @@ def with_edges(found: Found) -> tuple[Study, list[str]]:
     study = with_causes(found)
     changeable = [name for name, cause in study.causes.items() if not cause.fixed]
     between = found.edges.filter(pl.col("source").is_in(changeable), pl.col("target").is_in(changeable))
-    edges, doubts = list(study.edges), []
+    edges, remarks = list(study.edges), []
     for source, target, directed, stability in between.select("source", "target", "directed", "stability").rows():
         if not directed or (stability is not None and stability < STABLE):
             why = f"found in {stability:.0%} of resamples" if directed else "direction undecided"
-            doubts.append(f"CHECK: {source} {'→' if directed else '—'} {target} is not in `edges` ({why}).")
+            remarks.append(f"CHECK: {source} {'→' if directed else '—'} {target} is not in `edges` ({why}).")
         elif (source, target) not in edges:
             edges.append((source, target))
-    return replace(study, edges=tuple(edges)), doubts
+    return replace(study, edges=tuple(edges)), remarks

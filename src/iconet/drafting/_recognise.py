@@ -42,21 +42,21 @@ def families(survey: Survey) -> dict[str, list[str]]:
 def recognise(survey: Survey) -> list[Proposal]:
     """One proposal for each instrument found, with no `scale` yet."""
     found: list[Proposal] = []
-    for instrument, prefix, items, doubt in _candidates(survey):
+    for instrument, prefix, items, caveat in _candidates(survey):
         if {*items} & {item for other in found for item in other.keys["items"]}:
             continue
         missing, checks = missing_codes(survey, items)
         keys = {"instrument": instrument, "items": items} | ({"missing": missing} if missing else {})
         repeated = any(other.keys["instrument"] == instrument for other in found)
         name = squeeze(prefix if repeated else instrument)
-        proposal = Proposal(name, keys, [doubt] * bool(doubt) + checks, {instrument, prefix})
-        if _settle_coding(proposal, survey) or not doubt:
+        proposal = Proposal(name, keys, [caveat, *checks] if caveat else checks, {instrument, prefix})
+        if _settle_coding(proposal, survey) or not caveat:
             found.append(proposal)
     return found
 
 
 def _candidates(survey: Survey) -> Iterator[tuple[str, str, list[str], str]]:
-    """Instrument, name prefix, item columns, and what is in doubt. The surest come first."""
+    """Instrument, name prefix, item columns, and what the user must check. The surest come first."""
     keys = {name: next(iter(scales.values())) for name, scales in instruments().items()}
     numbered = families(survey)
     for prefix, columns in numbered.items():
@@ -65,8 +65,8 @@ def _candidates(survey: Survey) -> Iterator[tuple[str, str, list[str], str]]:
             sizes = (key.form, key.form + 1) if name in _PHRASES else (key.form,)
             names = {squeeze(prefix), squeeze(re.split(r"[\W_]", prefix)[0])}
             if names & {*key.names, *(f"{each}q" for each in key.names)} and len(columns) in sizes:
-                doubt = 'If this is the second edition, write "BDI-II": its bands differ.' if name == "BDI" else ""
-                yield name, prefix, columns[: key.form], doubt
+                caveat = 'If this is the second edition, write "BDI-II": its bands differ.' if name == "BDI" else ""
+                yield name, prefix, columns[: key.form], caveat
     texts = {column: fold(f"{column} {survey.labels.get(column, '')}") for column in survey.columns}
     for name, phrases in _PHRASES.items():
         holders = [[column for column, text in texts.items() if fold(phrase) in text] for phrase in phrases.split("|")]
@@ -107,7 +107,8 @@ def _settle_coding(proposal: Proposal, survey: Survey) -> bool:
                 break
         else:
             proposal.keys |= coding
-            proposal.checks += [f"The answers fit only with {' and '.join(coding)} as below."] * bool(coding)
+            if coding:
+                proposal.checks.append(f"The answers fit only with {' and '.join(coding)} as below.")
             if key.reverse and "already_reversed" not in coding:
                 proposal.checks.append(
                     f"Items {', '.join(map(str, key.reverse))} will be reversed. If the file has done that, add "

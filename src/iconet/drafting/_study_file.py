@@ -40,7 +40,8 @@ def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Seque
         "\n".join([title, _id(survey, id), *_sampling(survey)]),
         *(with_overlap(_as_outcome(each), levers).as_table("outcomes") for each in scores),
     ]
-    parts += [_LEVERS] * bool(levers)
+    if levers:
+        parts.append(_LEVERS)
     parts += [each.as_table("causes") for each in levers] + [each.as_table("causes", fixed=True) for each in fixed]
     used = {each.keys.get("instrument") for each in everything}
     if unused := [each.keys["instrument"] for each in found if each.keys["instrument"] not in used]:
@@ -82,9 +83,9 @@ def _id(survey: Survey, id: str | None) -> str:
 
 def _sampling(survey: Survey) -> list[str]:
     lines = [comment(f"{key} = {toml_value(column)}") for key, column in find_sampling(survey).items()]
-    return ["# CHECK: these look like the survey's design. To describe its population, take the # off."] * bool(
-        lines
-    ) + lines
+    if not lines:
+        return []
+    return ["# CHECK: these look like the survey's design. To describe its population, take the # off.", *lines]
 
 
 def _asked(name: str, found: list[Proposal], survey: Survey) -> list[Proposal]:
@@ -153,10 +154,10 @@ def _candidates(survey: Survey, columns: list[str]) -> list[str]:
         "# Candidate causes. Take the # off those that you want, and add fixed = true to any that you only adjust for.",
         "[causes]",
     ]
-    counts = [f"{len(names)} {reason}" for reason, names in left_out.items()]
-    return ["\n".join(heading + [each.as_comment() for each in proposals])] + [
-        comment(f"Columns left out: {', '.join(counts)}.")
-    ] * bool(counts)
+    parts = ["\n".join(heading + [each.as_comment() for each in proposals])]
+    if counts := [f"{len(names)} {reason}" for reason, names in left_out.items()]:
+        parts.append(comment(f"Columns left out: {', '.join(counts)}."))
+    return parts
 
 
 def _make_distinct(proposals: list[Proposal]) -> None:

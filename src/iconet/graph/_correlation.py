@@ -1,8 +1,8 @@
 """Correlations of the continuous traits behind the answers, each from the people who answered both questions.
 
-An ordinal column is taken for a normal trait cut into levels. The correlation of two such columns is a power series in
-that of their traits, with Hermite coefficients from the cuts. Inverting it gives every polychoric, polyserial and
-Pearson correlation at once, from one product of matrices.
+An ordinal column is taken for a latent normal trait with thresholds. The correlation of two such columns is a power
+series in that of their traits, with Hermite coefficients from the thresholds. Inverting it gives every polychoric,
+polyserial and Pearson correlation at once, from one product of matrices.
 """
 
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ from iconet._arrays import Floats, Ints
 MOST_LEVELS = 64  # A column with more different values is continuous, as is one with fewer than 3 people per value.
 TERMS = 200  # Of the series: enough for two binary items whose traits correlate 0.98.
 _GRID = np.sin(np.linspace(-1, 1, 257) * 1.55)  # Trait correlations, closer together near ±1.
-# People added in thought, whose answers follow the traits exactly. Or two rare answers that nobody gave together
-# would get a correlation of −1.
-STEADYING = 2.0
+# A continuity correction: people whose answers follow the traits exactly. Without it, two rare answers that nobody
+# gave together would get a correlation of −1.
+PSEUDO_COUNT = 2.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Traits:
         powers = _GRID ** np.arange(1, TERMS + 1)[:, None]
         curves = np.maximum.accumulate(np.stack([series * own @ powers for own in series]), -1)
         return cls(
-            scores, series[:, 0] ** 2, (curves + STEADYING / len(values) * _GRID) / (1 + STEADYING / len(values))
+            scores, series[:, 0] ** 2, (curves + PSEUDO_COUNT / len(values) * _GRID) / (1 + PSEUDO_COUNT / len(values))
         )
 
     def correlation(self, weights: Floats | None = None) -> tuple[Floats, Floats]:
@@ -61,9 +61,9 @@ def covariance(values: Floats, weights: Floats | None = None) -> Floats:
 
 def positive_definite(correlation: Floats, least: float) -> Floats:
     """Correlations that were estimated pair by pair, with no eigenvalue below about `least`."""
-    sizes, axes = np.linalg.eigh(correlation)
-    mended = axes * sizes.clip(least) @ axes.T
-    return mended / np.sqrt(np.outer(np.diag(mended), np.diag(mended)))
+    eigenvalues, eigenvectors = np.linalg.eigh(correlation)
+    clipped = eigenvectors * eigenvalues.clip(least) @ eigenvectors.T
+    return clipped / np.sqrt(np.outer(np.diag(clipped), np.diag(clipped)))
 
 
 def natural_order(column: Floats, levels: Floats, others: Floats) -> Ints:
@@ -82,11 +82,11 @@ def _scored(column: Floats) -> tuple[Floats, Floats]:
     if len(levels) > min(MOST_LEVELS, seen.sum() / 3) or len(levels) < 2:
         return (column - np.nanmean(column)) / (np.nanstd(column) or 1), np.eye(TERMS)[0]
     shares = counts / counts.sum()
-    cuts = scipy.special.ndtri(shares.cumsum()[:-1])
-    # Orthonormal Hermite polynomials times the normal density, at each cut.
-    hermite = [np.zeros(len(cuts)), np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi)]
+    thresholds = scipy.special.ndtri(shares.cumsum()[:-1])
+    # Orthonormal Hermite polynomials times the normal density, at each threshold.
+    hermite = [np.zeros(len(thresholds)), np.exp(-(thresholds**2) / 2) / np.sqrt(2 * np.pi)]
     for k in range(1, TERMS):
-        hermite.append((cuts * hermite[-1] - np.sqrt(k - 1) * hermite[-2]) / np.sqrt(k))
+        hermite.append((thresholds * hermite[-1] - np.sqrt(k - 1) * hermite[-2]) / np.sqrt(k))
     means = -np.diff(np.pad(hermite[1], 1)) / shares
     means /= np.sqrt(shares @ means**2)
     return np.interp(column, levels, means), hermite[1:] @ np.diff(means) / np.sqrt(np.arange(1, TERMS + 1))

@@ -11,34 +11,34 @@ from iconet._work import one_blas_thread
 from iconet.graph._knowledge import Knowledge
 
 # The four constants of the authors' own code: λ, the h that counts as acyclic, the largest ρ, and h's required fall.
-SPARSITY, ACYCLIC, STIFFEST, FALL = 0.1, 1e-8, 1e16, 0.25
+SPARSITY, ACYCLIC, LARGEST_RHO, FALL = 0.1, 1e-8, 1e16, 0.25
 ROUNDS, STEPS = 30, 200  # At most, for one ρ: choices of the weights in play, and L-BFGS steps with each.
-SETTLED = 1e-8  # The share of the objective below which a round's gain ends the search.
+TOLERANCE = 1e-8  # The share of the objective below which a round's gain ends the search.
 
 
 def notears(covariance: Floats, known: Knowledge, threshold: float) -> tuple[Bools, Floats]:
     """An acyclic graph's edges, whose weights are above the threshold unless they are required, and its weights."""
     weights: Floats = np.zeros_like(covariance)
-    stiffness, multiplier, cyclicity = 1.0, 0.0, np.inf
+    rho, multiplier, cyclicity = 1.0, 0.0, np.inf
     # A trial step may overflow, and is then turned down.
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-        while cyclicity > ACYCLIC and stiffness < STIFFEST:
-            weights = _descend(covariance, weights, known.allowed, stiffness, multiplier)
-            if (left := _cycles(weights)[0]) > FALL * cyclicity:
-                stiffness *= 10
+        while cyclicity > ACYCLIC and rho < LARGEST_RHO:
+            weights = _descend(covariance, weights, known.allowed, rho, multiplier)
+            if (left := _acyclicity(weights)[0]) > FALL * cyclicity:
+                rho *= 10
             else:
-                cyclicity, multiplier = left, multiplier + stiffness * left
+                cyclicity, multiplier = left, multiplier + rho * left
     edges = _acyclic((np.abs(weights) > threshold) | known.required, np.abs(weights), known.before)
     return edges, weights * edges
 
 
-def _cycles(weights: Floats) -> tuple[float, Floats]:
-    """h, and its slope in each squared weight."""
+def _acyclicity(weights: Floats) -> tuple[float, Floats]:
+    """h, and its gradient in each squared weight."""
     paths = scipy.linalg.expm(weights**2)
     return np.trace(paths) - len(paths), paths.T
 
 
-def _descend(covariance: Floats, weights: Floats, allowed: Bools, stiffness: float, multiplier: float) -> Floats:
+def _descend(covariance: Floats, weights: Floats, allowed: Bools, rho: float, multiplier: float) -> Floats:
     """The nearest minimum of the Lagrangian.
 
     Plain L-BFGS crawls here, since the curvature spans many powers of ten. So each round moves only the weights that
@@ -47,10 +47,15 @@ def _descend(covariance: Floats, weights: Floats, allowed: Bools, stiffness: flo
     identity, last = np.eye(len(weights)), np.inf
 
     def lagrangian(weights: Floats) -> tuple[float, Floats, float, Floats]:
-        pull, (h, paths) = covariance @ (weights - identity), _cycles(weights)
-        value = np.vdot(weights - identity, pull) / 2 + h * (multiplier + stiffness * h / 2)
-        press = 2 * (multiplier + stiffness * h)
-        return value + SPARSITY * np.abs(weights).sum(), pull + press * paths * weights, press, paths
+        loss_gradient, (h, paths) = covariance @ (weights - identity), _acyclicity(weights)
+        value = np.vdot(weights - identity, loss_gradient) / 2 + h * (multiplier + rho * h / 2)
+        penalty_weight = 2 * (multiplier + rho * h)
+        return (
+            value + SPARSITY * np.abs(weights).sum(),
+            loss_gradient + penalty_weight * paths * weights,
+            penalty_weight,
+            paths,
+        )
 
     def placed(sizes: Floats, free: Bools, units: Floats) -> Floats:
         full = np.zeros(free.shape)
@@ -58,17 +63,17 @@ def _descend(covariance: Floats, weights: Floats, allowed: Bools, stiffness: flo
         return full
 
     def objective(sizes: Floats, free: Bools, units: Floats) -> tuple[float, Floats]:
-        value, slope, *_ = lagrangian(placed(sizes, free, units))
-        return value, slope[free] * units + SPARSITY * np.abs(units)
+        value, gradient, *_ = lagrangian(placed(sizes, free, units))
+        return value, gradient[free] * units + SPARSITY * np.abs(units)
 
     for _ in range(ROUNDS):
-        value, slope, press, paths = lagrangian(weights)
-        free = allowed & ((weights != 0) | (np.abs(slope) > SPARSITY))
-        if last - value < SETTLED * value or not free.any():
+        value, gradient, penalty_weight, paths = lagrangian(weights)
+        free = allowed & ((weights != 0) | (np.abs(gradient) > SPARSITY))
+        if last - value < TOLERANCE * value or not free.any():
             break
-        curvature = np.diag(covariance)[:, None] + press * paths + stiffness * (2 * paths * weights) ** 2
-        units = (np.sign(np.where(weights != 0, weights, -slope)) / np.sqrt(curvature))[free]
-        limits = {"maxiter": STEPS, "ftol": SETTLED / 10}
+        curvature = np.diag(covariance)[:, None] + penalty_weight * paths + rho * (2 * paths * weights) ** 2
+        units = (np.sign(np.where(weights != 0, weights, -gradient)) / np.sqrt(curvature))[free]
+        limits = {"maxiter": STEPS, "ftol": TOLERANCE / 10}
         found = scipy.optimize.minimize(
             objective,
             weights[free] / units,

@@ -14,14 +14,14 @@ from iconet._arrays import Bools, Floats
 from iconet.graph._correlation import positive_definite
 from iconet.graph._knowledge import Knowledge
 
-PENALTY = 2.0  # Times BIC's own price of an edge, as BOSS and FLOP have it.
-# No survey is exactly a set of cut normal traits. With more people than this, the misfit would be taken for edges.
+PENALTY = 2.0  # Times BIC's own penalty for an edge, as BOSS and FLOP have it.
+# No survey is exactly a set of thresholded normal traits. With more people, the misfit would be taken for edges.
 MOST_PEOPLE = 10_000
 LEAST_PEOPLE = 20  # Who answered both questions. Fewer can show no edge.
 TYPICAL = 0.15  # The size of a correlation between two of a survey's columns.
-# The others count as leaving at least one part in so many of a trait's variance. Where answers act by their codes, the
-# traits can seem to explain each other wholly, and without this no edge would be worth its price.
-EXPLAINED = 10.0
+# The largest variance inflation factor, 1 / (1 − R²). Where answers act by their codes, the traits can seem to explain
+# each other wholly, and without this cap no edge would be worth its penalty.
+LARGEST_VIF = 10.0
 TIE = 1e-6  # Equivalent graphs differ in their score by rounding alone.
 
 
@@ -46,30 +46,32 @@ def order_search(
     `people` stand behind each correlation, and `reliability` is the share of each trait that its answers keep.
     """
     size, counted = len(correlation), min(people.max(), MOST_PEOPLE)
-    # Coarse answers and gaps blur the correlations. No eigenvalue is trusted below what that blur could produce.
-    blur = 1 / reliability - 1 + people.max() / np.diag(people).clip(1) - 1
+    # Coarse answers and gaps add sampling variance. No eigenvalue is trusted below what that could produce.
+    excess_variance = 1 / reliability - 1 + people.max() / np.diag(people).clip(1) - 1
     # A correlation much less sure than most, such as a rare answer's, is shrunk so that it does not bend the others.
-    noise = 1 / (people.clip(1) * np.outer(reliability, reliability))
-    correlation = correlation / (1 + (noise - 2 * np.median(noise)).clip(0) / TYPICAL**2 * (1 - np.eye(size)))
-    correlation = positive_definite(correlation, max(np.median(blur) * np.sqrt(size / people.max()), 1e-6))
-    # The blur counts for more where the others leave little of a trait unexplained, and its edges must gain more.
-    unsure = 1 + (1 / reliability - 1) * np.diag(np.linalg.inv(correlation)).clip(None, EXPLAINED)
-    price = PENALTY * np.log(counted) / counted * np.maximum(counted * np.outer(unsure, unsure) / people.clip(1), 1)
-    price = np.where(known.required, 0, np.where(known.allowed & (people >= LEAST_PEOPLE), price, np.inf))
-    family = cache(partial(_family, correlation, price * counted, counted))
+    variance = 1 / (people.clip(1) * np.outer(reliability, reliability))
+    correlation = correlation / (1 + (variance - 2 * np.median(variance)).clip(0) / TYPICAL**2 * (1 - np.eye(size)))
+    correlation = positive_definite(correlation, max(np.median(excess_variance) * np.sqrt(size / people.max()), 1e-6))
+    # That variance counts more where the others leave little of a trait unexplained, and its edges must gain more.
+    inflation = 1 + (1 / reliability - 1) * np.diag(np.linalg.inv(correlation)).clip(None, LARGEST_VIF)
+    penalty = (
+        PENALTY * np.log(counted) / counted * np.maximum(counted * np.outer(inflation, inflation) / people.clip(1), 1)
+    )
+    penalty = np.where(known.required, 0, np.where(known.allowed & (people >= LEAST_PEOPLE), penalty, np.inf))
+    family = cache(partial(_family, correlation, penalty * counted, counted))
     search = _Search(family, _masks(known.before.T), _masks(known.required.T))
 
-    order, best = search.settled(_first_order(correlation), [0] * size)
+    order, best = search.local_optimum(_first_order(correlation), [0] * size)
     idle = 0
     while idle < patience:
-        shaken = order.copy()
+        perturbed = order.copy()
         for i, j in rng.integers(size, size=(max(2, round(np.log(size))), 2)):
-            shaken[i], shaken[j] = shaken[j], shaken[i]
-        shaken, found = search.settled(shaken, [each.parents for each in best])
+            perturbed[i], perturbed[j] = perturbed[j], perturbed[i]
+        perturbed, found = search.local_optimum(perturbed, [each.parents for each in best])
         gain = sum(old.score - new.score for old, new in zip(best, found, strict=True))
         idle = 0 if gain > TIE else idle + 1
         if gain > -TIE:
-            order, best = shaken, found
+            order, best = perturbed, found
 
     edges, weights = np.zeros((size, size), bool), np.zeros((size, size))
     for node, each in enumerate(best):
@@ -83,7 +85,7 @@ class _Search(NamedTuple):
     earlier: list[int]  # for each node, those that must come before it
     required: list[int]  # and those that must be its parents
 
-    def settled(self, order: list[int], parents: list[int]) -> tuple[list[int], list[_Family]]:
+    def local_optimum(self, order: list[int], parents: list[int]) -> tuple[list[int], list[_Family]]:
         """From the nearest order that keeps to what is known, to one in which no node gains by moving."""
         left, order, placed, families = order.copy(), [], 0, {}
         while left:
@@ -130,21 +132,21 @@ class _Search(NamedTuple):
         return place != at
 
 
-def _family(correlation: Floats, price: Floats, people: float, node: int, parents: int) -> _Family:
+def _family(correlation: Floats, penalty: Floats, people: float, node: int, parents: int) -> _Family:
     at = _members(parents)
     rows = correlation[at]
     inverse = np.linalg.inv(rows[:, at])
     slopes = inverse @ rows
-    left = 1 - (rows * slopes).sum(0)  # Each node's variance, given these parents.
-    explained = (correlation[node] - slopes[:, node] @ rows) ** 2 / (np.maximum(left, 1e-9) * left[node])
-    gain = -people * np.log1p(-np.minimum(explained, 1 - 1e-9)) - price[:, node]
+    residual = 1 - (rows * slopes).sum(0)  # Each node's variance, given these parents.
+    partial_r2 = (correlation[node] - slopes[:, node] @ rows) ** 2 / (np.maximum(residual, 1e-9) * residual[node])
+    gain = -people * np.log1p(-np.minimum(partial_r2, 1 - 1e-9)) - penalty[:, node]
     gain[at] = 0
     better = np.flatnonzero(gain > TIE)
     gains = [1 << other for other in better[np.argsort(-gain[better])].tolist()]
-    prices = price[at, node]
-    saving = prices - people * np.log1p(slopes[:, node] ** 2 / (inverse.diagonal() * left[node]))
+    penalties = penalty[at, node]
+    saving = penalties - people * np.log1p(slopes[:, node] ** 2 / (inverse.diagonal() * residual[node]))
     worst = 1 << at[saving.argmax()] if at and saving.max() > TIE else 0  # A required edge costs nothing, and stays.
-    return _Family(parents, float(people * np.log(left[node]) + prices.sum()), gains, sum(gains), worst)
+    return _Family(parents, float(people * np.log(residual[node]) + penalties.sum()), gains, sum(gains), worst)
 
 
 def _first_order(correlation: Floats) -> list[int]:

@@ -42,7 +42,9 @@ def _parquet(parts: Iterator[pl.DataFrame], file: BinaryIO) -> None:
 def _json(parts: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     file.write(b"[")
     for number, part in enumerate(filter(len, parts)):
-        file.write(b"," * bool(number) + part.write_json().encode()[1:-1])
+        if number:
+            file.write(b",")
+        file.write(part.write_json().encode()[1:-1])  # The rows, without their brackets.
     file.write(b"]")
 
 

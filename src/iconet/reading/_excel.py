@@ -44,7 +44,9 @@ def read(path: Path, sheet: str | None, decimal: str | None) -> Survey:
         raise InputError(f"the answers could be on any of the sheets {listing(map(repr, rivals))}. Name the sheet")
     header = _layouts.find_header([[cell or "" for cell in row] for row in cells.head(_layouts.SAMPLE).rows()])
     survey = _layouts.assemble(header, cells.slice(header.rows), decimal, comma_locale=False)
-    return replace(survey, notes=(f"Read the sheet {largest.name!r}.",) * (len(sheets) > 1) + survey.notes)
+    if len(sheets) == 1:
+        return survey
+    return replace(survey, notes=(f"Read the sheet {largest.name!r}.", *survey.notes))
 
 
 def _require_size(path: Path) -> None:

@@ -55,7 +55,7 @@ def _header(first: list[str], below: list[list[str]]) -> Header:
         questions = pl.Series([cell or None for cell in first], dtype=pl.String).forward_fill().fill_null("")
         parts = [(a, "" if b in _SURVEYMONKEY else b) for a, b in zip(questions, second, strict=True)]
         joined = [
-            " - ".join(filter(None, pair)) * bool(a or b) for pair, a, b in zip(parts, first, second, strict=True)
+            " - ".join(filter(None, pair)) if a or b else "" for pair, a, b in zip(parts, first, second, strict=True)
         ]
         named = [part for (_, part), label in zip(parts, joined, strict=True) if label]
         return Header(second if all(named) and len(set(named)) == len(named) else joined, joined, 2)

@@ -15,7 +15,7 @@ _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 mean different thin
 def typed(
     table: pl.DataFrame, decimal: str | None, comma_locale: bool
 ) -> tuple[pl.DataFrame, dict[str, str], list[str]]:
-    """The table with its numeric columns as numbers, the columns that stay in doubt, and notes for the user."""
+    """The table with its numeric columns as numbers, the columns that stay ambiguous, and notes for the user."""
     table = table.with_columns(column.cast(pl.Int64) for column in table if _counts(column))
     texts = [_Text(column, comma_locale) for column in table if column.dtype == pl.String]
     # Only columns of numbers speak for the whole file.
@@ -23,15 +23,15 @@ def typed(
     gaps = sorted({gap for text in numeric for gap in text.gaps})
     shown = {mark for text in numeric for mark in text.shown}
 
-    columns, in_doubt = [], {}
+    columns, ambiguous = [], {}
     for text in texts:
         marks = {decimal} if decimal else text.shown or shown
-        if len(marks) != 1 and text.doubt:
-            in_doubt[text.column.name] = f"{text.doubt}. Name the decimal mark."
+        if len(marks) != 1 and text.ambiguity:
+            ambiguous[text.column.name] = f"{text.ambiguity}. Name the decimal mark."
         else:
             columns.append(text.converted("," if marks == {","} else ".", gaps))
     notes = [f"Read {listing(map(repr, gaps))} as a gap."] if gaps else []
-    return table.with_columns(columns), in_doubt, notes
+    return table.with_columns(columns), ambiguous, notes
 
 
 def whole_if_possible(column: pl.Series) -> pl.Series:
@@ -53,13 +53,13 @@ class _Text:
         #: The decimal marks that alone explain some value.
         self.shown = {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
         #: Why the column cannot be read unless the mark is known.
-        self.doubt = ""
+        self.ambiguity = ""
         either, commas = self.values.filter(self.values.str.contains(_EITHER)), self.values.filter(comma & ~point)
         if either.str.contains(",").any() or (comma_locale and len(either)):
-            self.doubt = f"holds {either.sort()[0]}, which could be a decimal or over a thousand"
+            self.ambiguity = f"holds {either.sort()[0]}, which could be a decimal or over a thousand"
         elif len(commas) and not comma_locale and _could_be_ticks(commas):
             self.shown -= {","}
-            self.doubt = f"holds {commas.sort()[0]}, which could be a decimal or two ticked options"
+            self.ambiguity = f"holds {commas.sort()[0]}, which could be a decimal or two ticked options"
 
     def converted(self, decimal: str, gaps: list[str]) -> pl.Series:
         bare = self.values.str.replace_all(rf"[^-+\deE{decimal}]", "").str.replace(",", ".", literal=True)

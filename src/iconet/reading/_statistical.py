@@ -53,7 +53,7 @@ def read(path: Path, kind: str, encoding: str | None) -> Survey:
         value_labels={name: words for name, words in value_labels.items() if name not in misleading},
         missing=missing,
         nominal=frozenset(name for name, measure in about.variable_measure.items() if measure == "nominal"),
-        notes=(note,) * bool(misleading),
+        notes=(note,) if misleading else (),
     )
 
 

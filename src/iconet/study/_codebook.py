@@ -17,7 +17,7 @@ from iconet.study._parts import Split
 from iconet.study._rows import ids
 from iconet.study._sampling import Sampling
 from iconet.study._scores import Scored, Scorer, Tally, any_raised, self_harm_items
-from iconet.study._suspects import WILD, is_refusal_code
+from iconet.study._suspects import OUTLIER_WIDTHS, is_refusal_code
 from iconet.study._variable import Variable
 
 
@@ -176,21 +176,24 @@ class Codebook(msgspec.Struct, frozen=True):
 
 
 def _stop_at_new_strays(variable: Variable, scored: Scored, survey: Survey, is_cause: bool) -> None:
-    """A range that was only inferred lets new values through, but no new refusal code, and no cause that is wild."""
+    """A range that was only inferred lets new values through, but no new refusal code, nor a cause's gross outlier."""
     if variable.declared:
         return
     size = len(variable.measure.items)
     low, high = variable.seen if variable.step else variable.reach
     for item, codes in zip(variable.measure.items, scored.codes, strict=False):
         lowest, highest = ((end - variable.measure.offset) / variable.measure.gain / size for end in (low, high))
-        # The items of a sum can lie above the mean of the highest sum, so they get more room.
-        room = (highest - lowest) * (size > 1 or not variable.step)
+        # The items of a sum can lie above the mean of the highest sum, and continuous values above their reach.
+        margin = highest - lowest if size > 1 or not variable.step else 0
         for value in codes.filter(~codes.is_between(lowest, highest)).unique().sort():
-            wild = is_cause and max(lowest - value, value - highest) > WILD * variable.span / variable.measure.gain
-            if wild or is_refusal_code(value, lowest, highest + room):
+            is_outlier = (
+                is_cause
+                and max(lowest - value, value - highest) > OUTLIER_WIDTHS * variable.span / variable.measure.gain
+            )
+            if is_outlier or is_refusal_code(value, lowest, highest + margin):
                 times = count(len(codes.filter(codes == value)), "time", "times")
                 raise InputError(
                     f"In {survey.source}, column {item.column!r} holds {show(value)} ({times}), which no fitted person "
-                    f"came near{'' if wild else ' and which often means no answer'}. Correct it, or declare it as "
-                    f"`missing` or declare the `range` under {variable.measure.heading} and fit again."
+                    f"came near{'' if is_outlier else ' and which often means no answer'}. Correct it, or declare it "
+                    f"as `missing` or declare the `range` under {variable.measure.heading} and fit again."
                 )

@@ -70,9 +70,10 @@ def _direction(measure: Measure, keyed: np.ndarray) -> str | None:
     seen, filled, against = ~np.isnan(keyed), np.nan_to_num(keyed), {}
     total, answered = filled[:, plain].sum(1), seen[:, plain].sum(1)
     for i in range(len(plain)):
-        others = answered - seen[:, i] * plain[i]
+        others = answered - seen[:, i] if plain[i] else answered
+        their_total = total - filled[:, i] if plain[i] else total
         both = seen[:, i] & (others > 0)
-        own, rest = filled[both, i], (total - filled[:, i] * plain[i])[both] / others[both]
+        own, rest = filled[both, i], their_total[both] / others[both]
         if both.sum() >= ENOUGH and own.std() > 0 and rest.std() > 1e-9:
             correlation = np.corrcoef(own, rest)[0, 1]
             if correlation < min(AGAINST, -np.tanh(SURE / np.sqrt(both.sum() - 3))):

@@ -9,7 +9,7 @@ from iconet.study._thresholds import FEWEST, LEAST_PEOPLE
 from iconet.study._variable import Variable
 
 SOME = 20_000  # People, spread through the file, who are enough to show it.
-EXACT = 1e-9  # The share of a variance that is only rounding.
+ROUNDING_ERROR = 1e-9  # The share of a variance that is only rounding.
 
 
 def require_distinct(variables: list[Variable], values: Floats, source: str) -> None:
@@ -18,8 +18,8 @@ def require_distinct(variables: list[Variable], values: Floats, source: str) -> 
             raise InputError(f"In {source}, too little is left of {variable.name} once its causes are split off.")
     standard = (values[:: max(1, len(values) // SOME)] - np.nanmean(values, 0)) / np.nanstd(values, 0)
     products, squares, people = pair_moments(standard)
-    varies = (squares > EXACT) & (people >= LEAST_PEOPLE)
-    for i, j in np.argwhere(np.triu((products**2 > (1 - EXACT) * squares * squares.T) & varies & varies.T, 1)):
+    varies = (squares > ROUNDING_ERROR) & (people >= LEAST_PEOPLE)
+    for i, j in np.argwhere(np.triu((products**2 > (1 - ROUNDING_ERROR) * squares * squares.T) & varies & varies.T, 1)):
         raise UnusableColumnError(
             f"In {source}, {variables[i].name} and {variables[j].name} are the same thing: one follows from the other "
             "for everyone. Leave one out.",
@@ -30,18 +30,18 @@ def require_distinct(variables: list[Variable], values: Floats, source: str) -> 
 def require_independent(causes: list[Variable], values: Floats, source: str) -> None:
     """Such as a total beside its parts, or regions beside their towns. What is only adjusted for may repeat itself."""
     values = values[~np.isnan(values).any(1)]
-    values, lines, owners = values[:: max(1, len(values) // SOME)], [], list[Variable]()
+    values, regressors, owners = values[:: max(1, len(values) // SOME)], [], list[Variable]()
     for cause, column in zip(causes, values.T, strict=True):
         levels, counts = np.unique(column, return_counts=True)
         if len(column) - counts.max(initial=0) >= FEWEST:  # Rare answers can coincide by chance.
             common = np.delete(levels, np.r_[counts.argmax(), np.flatnonzero(counts < FEWEST)])
             named = np.intersect1d(common, cause.levels)  # The same people may be in the pools of two causes.
-            lines += list(column == named[:, None]) if cause.unordered else [column]
-            owners += [cause] * (len(lines) - len(owners))
-    if len(lines) < 2 or len(values) < len(lines) + LEAST_PEOPLE:
+            regressors += list(column == named[:, None]) if cause.unordered else [column]
+            owners += [cause] * (len(regressors) - len(owners))
+    if len(regressors) < 2 or len(values) < len(regressors) + LEAST_PEOPLE:
         return
-    sizes, axes = np.linalg.eigh(np.corrcoef(lines))
-    shares = (axes[:, sizes < EXACT] ** 2).sum(1).round(6)
+    eigenvalues, eigenvectors = np.linalg.eigh(np.corrcoef(regressors))
+    shares = (eigenvectors[:, eigenvalues < ROUNDING_ERROR] ** 2).sum(1).round(6)
     involved = {
         cause.name: cause
         for share, cause in sorted(zip(shares, owners, strict=True), key=lambda each: (-each[0], each[1].name))

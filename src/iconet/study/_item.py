@@ -105,8 +105,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         codes = {value: self.code(value) for value in column.drop_nulls().unique()}
         if self.pool:
             codes |= dict.fromkeys(self._pooled_among(column, self.pool), self.pool.code)
-        if strangers := [value for value, code in codes.items() if code is None]:
-            raise self._unknown(column, strangers, survey, heading)
+        if unknown := [value for value, code in codes.items() if code is None]:
+            raise self._unknown(column, unknown, survey, heading)
         self._check_numbering(codes, survey, heading)
         return column.replace_strict(codes, default=None, return_dtype=pl.Float64).fill_nan(None)
 
@@ -156,8 +156,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
                     f"Correct the file, or list all the `answers`, lowest first, under {heading}."
                 )
 
-    def _unknown(self, column: pl.Series, strangers: list[object], survey: Survey, heading: str) -> InputError:
-        counts = column.filter(column.is_in(strangers)).rename("value").value_counts()
+    def _unknown(self, column: pl.Series, unknown: list[object], survey: Survey, heading: str) -> InputError:
+        counts = column.filter(column.is_in(unknown)).rename("value").value_counts()
         counts = counts.sort("count", "value", descending=[True, False])
         found = listing((f"{show(value)} ({count(times, 'time', 'times')})" for value, times in counts.rows()), 5)
         expected = [show(each) for each in (*sorted(dict(self.numbers or ())), *self.words)]
@@ -167,7 +167,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         advice = ["Correct the file, or the study's `range` or `answers`."]
         if self.whole and self.range and self.numbers is None:
             low, high = self.range
-            if (high + 1 if low == 0 else low - 1) in strangers:
+            if (high + 1 if low == 0 else low - 1) in unknown:
                 advice.append(f"If its codes count from {show(1 - low)}, add codes_from = {show(1 - low)}.")
         if missing := [value for value in counts["value"].head(5) if value not in (math.inf, -math.inf)]:
             advice.append(

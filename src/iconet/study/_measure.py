@@ -70,10 +70,10 @@ class Measure(msgspec.Struct, frozen=True, kw_only=True):
         raw = pl.zeros(len(keyed), eager=True)
         for part in self.parts:
             total = keyed[:, part].sum_horizontal().cast(pl.Float64)
-            missed = gaps if len(self.parts) == 1 else _gaps([codes[i] for i in part])
-            mean = total / (len(part) - missed)
-            raw += total + missed * ((mean + 0.5).floor() if self.round_fills else mean)
-            scored &= missed <= min(self.max_gaps, len(part) - 1)
+            unanswered = gaps if len(self.parts) == 1 else _gaps([codes[i] for i in part])
+            mean = total / (len(part) - unanswered)
+            raw += total + unanswered * ((mean + 0.5).floor() if self.round_fills else mean)
+            scored &= unanswered <= min(self.max_gaps, len(part) - 1)
         if self.pool and self.pool.is_gap:
             scored &= ~self.pooled(codes)
         if self.scoring in ("count", "positive_mean"):

@@ -16,7 +16,7 @@ from iconet.reading import Survey
 from iconet.study._item import Item, answers
 from iconet.study._measure import Measure, from_items, listed_items, single, worded
 from iconet.study._spec import Cause, Entry, Study
-from iconet.study._suspects import likely_refusals, wild
+from iconet.study._suspects import gross_outliers, likely_refusals
 from iconet.study._thresholds import FEWEST
 from iconet.study._vocabulary import is_no_answer, look_up, order_in, ordered
 
@@ -54,7 +54,7 @@ def measures(study: Study, survey: Survey, names: list[str]) -> dict[str, Measur
 
 def _stop_at_refusals(item: Item, survey: Survey, heading: str) -> None:
     values, counts = np.unique(item.read(survey, heading).drop_nulls().to_numpy().astype(float), return_counts=True)
-    if len(values) and (suspects := likely_refusals(values, counts) or wild(values, counts)):
+    if len(values) and (suspects := likely_refusals(values, counts) or gross_outliers(values, counts)):
         rest = values[~np.isin(values, suspects)]
         times = dict(zip(values, counts.tolist(), strict=True))
         found = listing(f"{show(code)} ({count(times[code], 'time', 'times')})" for code in suspects)

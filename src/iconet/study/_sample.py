@@ -23,12 +23,12 @@ def sample_of(survey: Survey, columns: Collection[str]) -> Survey:
     if survey.size > PART:
         chosen = drawn(survey.size, PART)
         found = sorted(set(filter(None, map(survey.lookup, columns))))
-        witnesses = [row for name in found for row in _witnesses(survey.rows.get_column(name), chosen)]
-        survey = survey.only(chosen.scatter(sorted(set(witnesses)), True) if witnesses else chosen)
+        rare_rows = [row for name in found for row in _rows_with_rare_answers(survey.rows.get_column(name), chosen)]
+        survey = survey.only(chosen.scatter(sorted(set(rare_rows)), True) if rare_rows else chosen)
     return survey.holding(columns)
 
 
-def _witnesses(column: pl.Series, chosen: pl.Series) -> list[int]:
+def _rows_with_rare_answers(column: pl.Series, chosen: pl.Series) -> list[int]:
     if column.dtype.is_nested() or column.dtype in (pl.Null, pl.Object):
         return []
     held = column.filter(chosen).drop_nulls().rename("answer").value_counts()

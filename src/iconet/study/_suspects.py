@@ -5,7 +5,7 @@ import numpy as np
 from iconet._arrays import Floats, Ints
 
 _HIGH = {*(int(digit * n) for digit in "789" for n in range(1, 11)), 96, 97, 98, 996, 997, 998, 9997, 9998}
-WILD = 100  # Widths of the middle 96% of the answers. Incomes and the like stay well within that.
+OUTLIER_WIDTHS = 100  # Widths of the middle 96% of the answers. Incomes and the like stay well within that.
 _LOW = {-1, -2, -3, -7, -8, -9, -66, -77, -88, -96, -97, -98, -99, -777, -888, -999, -9999}
 
 
@@ -31,12 +31,12 @@ def likely_refusals(values: Floats, counts: Ints) -> list[float]:
     return [*rest[:bottom].tolist(), *values[len(rest) :].tolist()]
 
 
-def wild(values: Floats, counts: Ints) -> list[float]:
+def gross_outliers(values: Floats, counts: Ints) -> list[float]:
     """Values so far from all the others that they must be slips, and would decide a slope on their own."""
     low, high = values[np.searchsorted(counts.cumsum(), np.array([0.02, 0.98]) * counts.sum())]
     # Where nearly everyone has one value, as with costs or counts of events, the others give no yardstick.
     usual = np.count_nonzero((values >= low) & (values <= high)) > 3
-    return values[np.maximum(low - values, values - high) > WILD * (high - low)].tolist() if usual else []
+    return values[np.maximum(low - values, values - high) > OUTLIER_WIDTHS * (high - low)].tolist() if usual else []
 
 
 def _run(values: Floats, codes: set[int]) -> int:

@@ -113,10 +113,10 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def seen(self) -> tuple[float, float]:
-        """The scale's ends, without the room that an outcome's inferred upper end is given above the scores seen."""
+        """The scale's ends, without the margin that an outcome's inferred upper end is given above the scores seen."""
         low, high = self.scale.low, self.scale.high
-        has_room = self.step and high - low - self.span > self.step / 2
-        return low, low + self.span if has_room else high
+        has_margin = self.step and high - low - self.span > self.step / 2
+        return low, low + self.span if has_margin else high
 
     @property
     def has_pooled_level(self) -> bool:
@@ -125,7 +125,7 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def distinct(self) -> int:
-        """The levels that get an effect of their own. A cause with many is cut at five places."""
+        """The levels that get an effect of their own. A cause with many gets a spline with five knots."""
         return int(self.scale.levels) if self.held else 5
 
     @property
