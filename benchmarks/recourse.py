@@ -15,8 +15,7 @@ from tables import print_table
 from worlds import SEEDS
 
 import iconet
-from iconet.questions import _recourse
-from iconet.serving import Server
+from iconet.questions import _search
 from iconet.simulate import LikertWorld, People
 
 FITTED, CHANGES, CAUSES, GOAL = 7000, 2, 12, 10
@@ -120,7 +119,7 @@ def page() -> None:
 
     world = LikertWorld(0, causes=CAUSES)
     table = world.table(world.draw(FITTED, 0))
-    server = Server(iconet.fit(table, levered(world), quiet=True).fitted, iconet.Survey(table))
+    server = iconet.fit(table, levered(world), quiet=True).server(table)
     threading.Thread(target=server.run, daemon=True).start()
     move = """([part, place, value]) => new Promise((done) => {
         const field = document.querySelector(`[data-part=${part}]`), started = performance.now();
@@ -146,8 +145,8 @@ def shortlists(seeds: range) -> list[dict[str, float]]:
         world = LikertWorld(seed, causes=100)
         model = iconet.fit(table := world.table(world.draw(FITTED, seed)), levered(world), quiet=True)
         cases, found, seconds = table.filter(pl.col("y1") >= 10).head(100), [], []
-        for most in (_recourse.ALL_LEVERS, 100):
-            with patch.object(_recourse, "ALL_LEVERS", most):
+        for most in (_search.ALL_LEVERS, 100):
+            with patch.object(_search, "ALL_LEVERS", most):
                 started = time.perf_counter()
                 found.append(model.recourse(cases, "y1<10").filter(rank=1))
                 seconds.append(time.perf_counter() - started)

@@ -16,8 +16,11 @@ from iconet._errors import FitError, InputError
 if TYPE_CHECKING:
     from iconet import simulate
     from iconet._discover import Graph, discover
+    from iconet._draft import draft
+    from iconet._example import example
     from iconet._model import Model, fit, load
     from iconet._score import score
+    from iconet.questions import Result
     from iconet.reading import Survey, read
     from iconet.study import Study
 
@@ -26,9 +29,12 @@ __all__ = [
     "Graph",
     "InputError",
     "Model",
+    "Result",
     "Study",
     "Survey",
     "discover",
+    "draft",
+    "example",
     "fit",
     "load",
     "read",
@@ -36,10 +42,13 @@ __all__ = [
     "simulate",
 ]
 
-# Imported on first use, so that reading, scoring and `iconet --help` do not wait for JAX.
+# Imported on first use, so that reading, scoring and `iconet --help` wait for nothing that they do not need.
 _HOMES = {
     "Graph": "_discover",
     "discover": "_discover",
+    "draft": "_draft",
+    "example": "_example",
+    "Result": "questions",
     "Model": "_model",
     "fit": "_model",
     "load": "_model",

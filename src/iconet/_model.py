@@ -2,9 +2,9 @@
 
 import io
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -13,12 +13,16 @@ from iconet._arguments import LEVEL, checked_level
 from iconet._atomic import write_file
 from iconet._errors import InputError
 from iconet._recipe import Recipe
+from iconet._work import Progress
 from iconet.checking import check
 from iconet.fitting import Fitted, fit_survey, load_fitted, packed, save_fitted, unpacked
 from iconet.presentation import PAGE_KINDS, describe_model, heatmaps, kind_of, progress_bar, save_chart, tell
-from iconet.questions import Case, Change, ForEach, Values
+from iconet.questions import Case, Change, Goal, Result, Values
 from iconet.reading import Data, Survey, as_survey, like
-from iconet.study import Cohort, Study, StudyLike, as_study, kept
+from iconet.study import Coded, Cohort, Study, StudyLike, as_study, kept, with_ids
+
+if TYPE_CHECKING:
+    from iconet.serving import Server
 
 
 def fit(
@@ -32,23 +36,25 @@ def fit(
     discover: bool = False,
     seed: int = 0,
     quiet: bool = False,
+    progress: bool | None = None,
     **options: Any,
 ) -> "Model":
     """Fit a model to a survey.
 
     Give a `study`, or name the columns: `causes` can be changed, `adjust` are only adjusted for, and scales are then
-    inferred. Unless `quiet`, tells on standard error who was fitted and which form the data supported.
+    inferred. Unless `quiet`, tells on standard error who was fitted and which form the data supported. A terminal
+    shows a progress bar on the same terms, unless `progress` says otherwise.
 
     `method="paper"` is ICoNet as published. Its `options` are those of docs/paper.md, such as `epochs=`.
     `discover` first chooses each outcome's causes from a graph, and `Model.study` is then the study that it chose.
     """
     study, recipe = as_study(study, causes, adjust, outcomes), Recipe.of(options)
     survey = as_survey(data, study.id, study.columns())
-    with progress_bar("Fitting", quiet) as progress:
-        fitted, notes = fit_survey(survey, study, method, recipe, discover, seed, progress)
+    with progress_bar("Fitting", quiet if progress is None else not progress) as advance:
+        fitted, notes = fit_survey(survey, study, method, recipe, discover, seed, advance)
     if not quiet:
         tell(*notes, describe_model(fitted))
-    return Model(fitted)
+    return Model(fitted, notes)
 
 
 def load(path: str | os.PathLike[str]) -> "Model":
@@ -66,23 +72,100 @@ class Model:
     """
 
     fitted: Fitted
+    #: What fitting left out or decided, in sentences. A model file does not keep them.
+    notes: tuple[str, ...] = ()
+    _is_detailed: bool = field(default=False, kw_only=True)
 
     @property
     def study(self) -> Study:
+        """The study that was fitted.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> list(model.study.outcomes)
+        ['depression', 'anxiety']
+        """
         return self.fitted.study
 
     @property
+    def id_column(self) -> str | None:
+        """The column that tells people apart, if the fitting data had one.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> model.id_column
+        'id'
+        """
+        return self.fitted.codebook.id
+
+    @property
+    def why_no_intervals(self) -> str | None:
+        """A sentence, if `low` and `high` will be empty.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> model.why_no_intervals is None
+        True
+        """
+        estimator = self.fitted.estimator
+        return f"{estimator.title.capitalize()} has no intervals." if estimator.scenario_count == 1 else None
+
+    @property
+    def detailed(self) -> "Model":
+        """The same model, whose questions return a `Result`: the table, with its remarks as data.
+
+        A question about each person returns an iterator of them, one for each part of the survey, so that millions of
+        answers need not be in memory at once.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> (result,) = model.detailed.what_if(people.head(1).with_columns(lonely=None), set={"poor_sleep": 0})
+        >>> result.remarks(0)[0]
+        Remark(kind='answers', text='lonely missing: filled from the other answers')
+        >>> result.asked.held_fixed
+        ('lonely',)
+        """
+        return replace(self, _is_detailed=True)
+
+    @property
     def form(self) -> tuple[str, ...]:
-        """The kinds of term that the data supported, simplest first."""
+        """The kinds of term that the data supported, simplest first.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> model.form[0]
+        'straight-line effects'
+        """
         return self.fitted.estimator.form
 
     def predict(self, data: Data, *, level: float = LEVEL) -> Any:
-        """The mean outcomes of people with each person's causes. Their own outcomes are not needed."""
-        return self._whole(data, ForEach.predicted(self.fitted, level))
+        """The mean outcomes of people with each person's causes. Their own outcomes are not needed.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> model.predict(people.drop("depression", "anxiety")).columns
+        ['id', 'outcome', 'predicted', 'low', 'high', 'note']
+        """
+        level = checked_level(level)
+        return self._for_each(
+            data, "Predicting", lambda coded, stage: questions.predict(self.fitted, coded, level, stage), False
+        )
 
     def factor(self, data: Data, *, level: float = LEVEL) -> Any:
-        """Each person's factor, in standard deviations and as a percentile. Higher means a higher first outcome."""
-        return self._whole(data, ForEach.factor(self.fitted, level))
+        """Each person's factor, in standard deviations and as a percentile. Higher means a higher first outcome.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> found = model.factor(people)
+        >>> found.columns
+        ['id', 'factor', 'percentile', 'low', 'high', 'note']
+        >>> round(found["percentile"].mean(), -1)
+        50.0
+        """
+        level = checked_level(level)
+        return self._for_each(
+            data, "Inferring", lambda coded, stage: questions.factor(self.fitted, coded, level, stage)
+        )
 
     def what_if(
         self,
@@ -95,9 +178,21 @@ class Model:
         propagate: bool = True,
         level: float = LEVEL,
     ) -> Any:
-        """What each person would have scored after a change, with their factor and their own noise as they are."""
+        """What each person would have scored after a change, with their factor and their own noise as they are.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> answers = model.what_if(people.filter(poor_sleep=4), shift={"poor_sleep": -1})
+        >>> answers.columns[:7]
+        ['id', 'outcome', 'observed', 'counterfactual', 'change', 'low', 'high']
+        >>> round(answers.filter(outcome="depression")["change"].median())
+        -2
+        """
         change = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate)
-        return self._whole(data, ForEach.what_if(self.fitted, change, level))
+        level = checked_level(level)
+        return self._for_each(
+            data, "Answering", lambda coded, stage: questions.what_if(self.fitted, coded, change, level, stage)
+        )
 
     def twins(
         self,
@@ -110,11 +205,18 @@ class Model:
         propagate: bool = True,
         level: float = LEVEL,
     ) -> Any:
-        """Pairs of people who gave the same answers and would change differently, the most different first."""
+        """Pairs of people who gave the same answers and would change differently, the most different first.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> pair = model.twins(people, set={"poor_sleep": 0}).filter(pair=1, outcome="depression")
+        >>> pair["id"].n_unique(), pair["answers"].n_unique(), pair["change"].n_unique()
+        (2, 1, 2)
+        """
         change = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate)
         cohort = Cohort.each_of(self._survey(data), self.study, self.fitted.codebook)
         with progress_bar("Answering") as progress:
-            return like(data, questions.twins(self.fitted, cohort, change, checked_level(level), progress))
+            return self._returned(data, questions.twins(self.fitted, cohort, change, checked_level(level), progress))
 
     def effect(
         self,
@@ -134,6 +236,12 @@ class Model:
 
         `by` gives it for each value of a column, a cause or an outcome, or for bands of the "factor". A `case` such as
         "phq9>=10" adds its prevalence before and after.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> effect = model.effect(people, set={"poor_sleep": 3}, versus={"poor_sleep": 2})
+        >>> effect["outcome"].to_list(), effect["mean_change"].round().to_list()
+        (['depression', 'anxiety'], [2.0, 1.0])
         """
         codebook, level = self.fitted.codebook, checked_level(level)
         change = Change.of(codebook, set, shift, at_most, at_least, propagate)
@@ -142,7 +250,8 @@ class Model:
         cohort = self._averaged(data, by)
         asked = None if by is None else questions.grouping(by, self.fitted, cohort)
         with progress_bar("Averaging") as progress:
-            return like(data, questions.effect(self.fitted, cohort, change, baseline, asked, counted, level, progress))
+            result = questions.effect(self.fitted, cohort, change, baseline, asked, counted, level, progress)
+        return self._returned(data, result)
 
     def population(
         self, data: Data, *, plot: str | os.PathLike[str] | None = None, propagate: bool = True, level: float = LEVEL
@@ -150,21 +259,37 @@ class Model:
         """Whose outcomes would fall and rise with each cause at its lowest and highest, or at each nominal level.
 
         `plot` also saves that as a heatmap, in a .png, .svg or .pdf file.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> model.population(people).filter(outcome="depression").select("cause", "value").rows()
+        [('poor_sleep', 0), ('poor_sleep', 4), ('lonely', 0), ('lonely', 4)]
         """
         cohort = self._averaged(data)
         with progress_bar("Changing each cause") as progress:
-            table = questions.population(self.fitted, cohort, propagate, checked_level(level), progress)
+            result = questions.population(self.fitted, cohort, propagate, checked_level(level), progress)
         if plot is not None:
-            save_chart(heatmaps({"": table}), plot)
-        return like(data, table)
+            save_chart(heatmaps({"": result.table}), plot)
+        return self._returned(data, result)
 
     def recourse(self, data: Data, goal: str | Sequence[str], max_changes: int = 2, *, plans: int = 3) -> Any:
         """For each person, the cheapest `plans` that more likely than not reach a goal, with their expected outcomes.
 
         A goal reads "phq9<10" or "phq9 drops 5", and commas part several. Only causes that the study gives a `better`
         direction or a `target` range are moved.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> person = people.filter(depression=10, poor_sleep=3, lonely=0).head(1)
+        >>> model.recourse(person, "depression<10").select("rank", "plan", "cost").rows()
+        [(1, 'poor_sleep=2', 1.0)]
         """
-        return self._whole(data, ForEach.recourse(self.fitted, goal, max_changes, plans))
+        asked = Goal.of(goal, self.fitted.codebook)
+        return self._for_each(
+            data,
+            "Searching",
+            lambda coded, stage: questions.recourse(self.fitted, coded, asked, max_changes, plans, stage),
+        )
 
     def sensitivity(
         self,
@@ -182,18 +307,30 @@ class Model:
 
         A tie is their correlation, given the other causes. `tie` also gives the effect if it were that strong. With no
         change, each cause goes up a step in turn.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> row = model.sensitivity(people, shift={"poor_sleep": 1}, tie=0.3).row(0, named=True)
+        >>> row["tied_change"] < row["mean_change"], row["tie_to_explain_away"] > 0.3
+        (True, True)
         """
         codebook, cohort = self.fitted.codebook, self._averaged(data)
         change, baseline = Change.of(codebook, set, shift, at_most, at_least), Change.of(codebook, versus)
         with progress_bar("Trying ties") as progress:
-            table = questions.sensitivity(self.fitted, cohort, change, baseline, tie, checked_level(level), progress)
-        return like(data, table)
+            result = questions.sensitivity(self.fitted, cohort, change, baseline, tie, checked_level(level), progress)
+        return self._returned(data, result)
 
     def check(self, data: Data) -> Any:
-        """Nine checks against the fitting data, each with a verdict. They refit the model on each half of it."""
+        """Nine checks against the fitting data, each with a verdict. They refit the model on each half of it.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> model.check(people).select("check", "verdict").row(0)
+        ('held-out fit', 'pass')
+        """
         cohort = self._averaged(kept(self._survey(data), self.study))
         with progress_bar("Checking") as progress:
-            return like(data, check(self.fitted, cohort, progress))
+            return self._returned(data, Result.without_remarks(check(self.fitted, cohort, progress)))
 
     def report(
         self,
@@ -208,6 +345,14 @@ class Model:
         """Write one HTML file on the fitting data, which holds no person's row. `charts` is a folder for its charts.
 
         With an `id` it is that person's sheet instead, with plans for the `goal`, or for the next milder band.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.report(people, f"{folder}/sheet.html", id="P7", goal="depression<10")
+        ...     "Person P7" in pathlib.Path(folder, "sheet.html").read_text("utf-8")
+        True
         """
         from iconet import pages
 
@@ -223,13 +368,51 @@ class Model:
         with progress_bar("Reporting") as progress:
             pages.save_report(self.fitted, cohort, path, charts, chart_format, progress)
 
+    def server(self, data: Data = None, *, port: int = 0) -> "Server":
+        """The page and its API, for this computer only. It has an `address`, and `run()` serves it until `stop()`.
+
+        People can be picked from the `data`. By default it takes any free port.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> import threading
+        >>> server = model.server(people)
+        >>> threading.Thread(target=server.run).start()
+        >>> server.address.startswith("http://127.0.0.1:")
+        True
+        >>> server.stop()
+        """
+        from iconet.serving import Server
+
+        return Server(self.fitted, None if data is None else self._survey(data), port)
+
+    def pick(self, data: Data, ids: Sequence[object] | str) -> Survey:
+        """The rows of the people with these ids, to put a question about. An id that nobody has is an error.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> model.factor(model.pick(people, ["P7", "P9"]))["id"].to_list()
+        ['P7', 'P9']
+        """
+        survey, wanted = self._survey(data), [ids] if isinstance(ids, str) else [str(each) for each in ids]
+        return with_ids(survey, self.fitted.codebook.id_in(survey), wanted)
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file, which holds no person's row."""
+        """Write the model to a file, which holds no person's row.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/sleep.iconet")
+        ...     iconet.load(f"{folder}/sleep.iconet").study == model.study
+        True
+        """
         save_fitted(self.fitted, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A model travels to another process as its file, with nothing that JAX has placed on a device."""
-        return _unpickled, (packed(self.fitted),)
+        """A model travels to another process as its file."""
+        return _unpickled, (packed(self.fitted), self._is_detailed)
 
     def __repr__(self) -> str:
         return describe_model(self.fitted)
@@ -242,14 +425,25 @@ class Model:
             tell(*survey.notes)
         return survey
 
-    def _whole(self, data: Data, question: ForEach) -> Any:
-        survey = self._survey(data)
-        with progress_bar(question.title) as progress:
-            return like(data, pl.concat(question.parts(survey, progress)))
+    def _returned(self, data: Data, result: Result) -> Any:
+        return result if self._is_detailed else like(data, result.table)
+
+    def _for_each(
+        self, data: Data, title: str, answer: Callable[[Coded, Progress], Result], need_outcomes: bool = True
+    ) -> Any:
+        """A question about each person, put to a part of the survey at a time."""
+        cohort = Cohort.each_of(self._survey(data), self.study, self.fitted.codebook, need_outcomes)
+
+        def parts() -> Iterator[Result]:
+            with progress_bar(title) as progress:
+                for coded, stage in cohort.watched(progress):
+                    yield answer(coded, stage)
+
+        return parts() if self._is_detailed else like(data, pl.concat(part.table for part in parts()))
 
     def _averaged(self, data: Data, by: str | None = None) -> Cohort:
         return Cohort.averaged(self._survey(data, by), self.study, self.fitted.codebook, by)
 
 
-def _unpickled(content: bytes) -> Model:
-    return Model(unpacked(io.BytesIO(content), "The pickled model"))
+def _unpickled(content: bytes, is_detailed: bool = False) -> Model:
+    return Model(unpacked(io.BytesIO(content), "The pickled model"), _is_detailed=is_detailed)

@@ -7,10 +7,11 @@ from iconet.reading import Data, as_survey, like
 from iconet.study import StudyLike, as_study, score_all
 
 
-def score(data: Data, study: StudyLike, *, quiet: bool = False) -> Any:
+def score(data: Data, study: StudyLike, *, quiet: bool = False, detailed: bool = False) -> Any:
     """Each person's score on every outcome and scale of the study, with its severity band where it has bands.
 
     Unless `quiet`, tells on standard error how many people were scored, and each scale's reliability.
+    `detailed` returns those too: a record of the `table`, its `summary` and the `notes`.
 
     >>> import polars as pl
     >>> answers = pl.DataFrame({"a": ["Several days"], "b": ["Nearly every day"]})
@@ -21,4 +22,4 @@ def score(data: Data, study: StudyLike, *, quiet: bool = False) -> Any:
     scores = score_all(as_survey(data, study.id, study.columns()), study)
     if not quiet:
         tell(*describe_scores(scores))
-    return like(data, scores.table)
+    return scores if detailed else like(data, scores.table)

@@ -143,3 +143,12 @@ def test_a_cache_that_others_can_write_to_is_not_used(tmp_path, monkeypatch):
     folder.chmod(0o777)
     use_compile_cache()
     assert "jax_compilation_cache_dir" not in settings
+
+
+def test_a_command_that_fits_nothing_imports_no_jax(run, paper_model, people):
+    paper_model.save("m.iconet")
+    people.write_csv("p.csv")
+    commands = ["whatif m.iconet p.csv --set sleep=0", "population m.iconet p.csv", "factor m.iconet p.csv"]
+    calls = "; ".join(f"main({command.split()})" for command in commands)
+    code = f"import sys; from iconet.cli import main; {calls}; assert 'jax' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)

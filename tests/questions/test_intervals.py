@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import iconet
-from iconet.simulate import FlowWorld, LinearWorld
+from iconet.simulate import FlowWorld, LikertWorld, LinearWorld
 
 
 @pytest.fixture(scope="module")
@@ -97,12 +99,22 @@ def test_the_papers_method_has_no_intervals_or_chances(paper_model, people):
         paper_model.effect(people, {"sleep": 0}, case="phq9>=10")
 
 
+def test_the_common_change_is_the_mean_true_change_of_people_with_the_same_causes():
+    """On a floor, so that it differs both from the person's own change and between sets of causes."""
+    world = LikertWorld(0, causes=3, floor=0.4)
+    model, asked = iconet.fit(world.table(world.draw(5000, 0)), world.study, quiet=True), world.draw(60, 1)
+    crowd, truth = world.draw(4000, 2), []
+    for causes in asked.causes:
+        alike = replace(crowd, causes=np.tile(causes, (4000, 1)))
+        truth.append((world.outcomes(alike, with_x1(alike, 4)) - world.outcomes(alike, alike.causes)).mean(0))
+    answers, truth = model.what_if(world.table(asked), set={"x1": 4}), np.ravel(truth)
+    common, own = (np.abs(answers[column].to_numpy() - truth).mean() for column in ("change_common", "change"))
+    assert common < 0.15 * np.abs(truth).mean() < own
+
+
 def test_a_change_is_split_into_what_like_people_share_and_what_is_personal(fitted, world, asked):
     answers = (
         fitted.what_if(world.table(asked), set={"x1": 4}).filter(outcome="y1").with_columns(factor=asked.factor[:, 0])
-    )
-    assert (answers["change_common"] + answers["change_personal"]).to_numpy() == pytest.approx(
-        answers["change"].to_numpy()
     )
     assert (
         answers.group_by(world.table(asked)[world.cause_names].hash_rows())

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import iconet
-from iconet.questions import Change, Goal, groups
+from iconet.questions import Change, Counterfactuals, Goal, groups
+from iconet.questions._support import unsupported
 from iconet.simulate import FlowWorld, LikertWorld
 
 LOWER = {"better": "lower"}
@@ -70,14 +71,16 @@ def brute_force(model, person, goal, changes):
         "walks": range(own["walks"] + 1, min(own["walks"] + 3, 4)),
         "hours": hours,
     }
-    group = next(groups(model.fitted, codebook.code(iconet.Survey(person)), lambda _: None)).doubted()
+    group = next(groups(model.fitted, codebook.code(iconet.Survey(person)), lambda _: None))
+    people = Counterfactuals.of(group).with_parameter_draws()
     for names in (names for size in range(1, changes + 1) for names in combinations(moves, size)):
         for values in product(*map(moves.get, names)):
             plan = dict(zip(names, values, strict=True))
-            action = group.act(Change.of(codebook, plan))
-            chance = ((group.scores + action.moved)[0, 0, 0] < goal - 1e-3).mean()
-            harmless = action.means["change"][0, 1] < codebook.outcomes[1].span / 100
-            if chance > 0.5 and harmless and not group.strange(action.after, unless_before=True).item():
+            after = people.edges.after(Change.of(codebook, plan))
+            moved = people.changes(after).total[0, 0]
+            chance = (own["mood"] + moved[0] < goal - 1e-3).mean()
+            harmless = moved[1].mean() < codebook.outcomes[1].span / 100
+            if chance > 0.5 and harmless and not unsupported(group, after, unless_before=True).item():
                 yield (
                     sum(abs(value - own[name]) * (1.5 if name == "alone" else 1) for name, value in plan.items()),
                     -chance,
@@ -268,7 +271,7 @@ def test_among_many_levers_the_shortlist_helps_the_same_people_at_nearly_the_sam
         cause["better"] = "lower" if weight >= 0 else "higher"
     model, cases = iconet.fit(table, study, quiet=True), table.filter(pl.col("y1").is_between(10, 13)).head(60)
     shortlisted = model.recourse(cases, "y1<10", plans=1)
-    monkeypatch.setattr("iconet.questions._recourse.ALL_LEVERS", 24)
+    monkeypatch.setattr("iconet.questions._search.ALL_LEVERS", 24)
     complete = model.recourse(cases, "y1<10", plans=1)
     helped = complete["chance"] > 0.5
     assert helped.sum() > 20

@@ -13,8 +13,8 @@ APART = 0.5  # The distance between the halves, as a share of the mean change, t
 
 
 def distinct_causes(trial: Trial) -> Finding:
-    causes, lines = trial.fitted.codebook.causes, trial.basis @ trial.splines.linear
-    precision = np.linalg.inv(np.atleast_2d(np.corrcoef(lines.T)) + 1e-9 * np.eye(lines.shape[1]))
+    causes, terms = trial.fitted.codebook.causes, trial.basis @ trial.splines.linear
+    precision = np.linalg.inv(np.atleast_2d(np.corrcoef(terms.T)) + 1e-9 * np.eye(terms.shape[1]))
     explained = np.zeros(len(causes))
     explained[trial.splines.linear_cause] = 1 - 1 / np.diag(precision)
     # The levels of a nominal cause explain each other, and nobody asks for the effect of what is adjusted for.

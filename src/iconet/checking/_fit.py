@@ -15,26 +15,27 @@ DEPENDENT = 0.015  # The share of the factor's variance that the causes may expl
 
 
 def held_out_fit(trial: Trial) -> Finding:
-    observed, weights, lines = (
-        trial.coded.observed,
-        trial.coded.design.weights,
-        np.c_[np.ones(len(trial.basis)), trial.basis @ trial.splines.linear],
-    )
+    observed, weights = trial.coded.observed, trial.coded.design.weights
+    regressors = np.c_[np.ones(len(trial.basis)), trial.basis @ trial.splines.linear]
     sentences, worse, useless = [], [], []
     for name, scores, predicted in zip(trial.names, observed.T, trial.held_out[0].T, strict=True):
         seen, linear = ~np.isnan(scores), np.zeros(len(scores))
         for half in (trial.first_half, ~trial.first_half):
-            root = np.sqrt(weights[half & seen])
+            used = half & seen
+            root = np.sqrt(weights[used])
             linear[~half] = (
-                lines[~half] @ np.linalg.lstsq(lines[half & seen] * root[:, None], scores[half & seen] * root)[0]
+                regressors[~half] @ np.linalg.lstsq(regressors[used] * root[:, None], scores[used] * root)[0]
             )
         counts = weights[seen] / weights[seen].mean()
         ours, theirs = (
             counts * (each - scores)[seen] ** 2 / np.cov(scores[seen], aweights=counts) for each in (predicted, linear)
         )
         sentences.append(f"{1 - ours.mean():.0%} of {name} (linear regression {1 - theirs.mean():.0%})")
-        useless += [name] * bool(ours.mean() >= 1)
-        worse += [name] * bool((ours - theirs).mean() > max(WORSE, SURE * (ours - theirs).std() / np.sqrt(seen.sum())))
+        if ours.mean() >= 1:
+            useless.append(name)
+        excess = ours - theirs
+        if excess.mean() > max(WORSE, SURE * excess.std() / np.sqrt(seen.sum())):
+            worse.append(name)
     detail = f"In people that it was not fitted on, it explains {', '.join(sentences)}."
     if worse:
         return Finding("fail", f"{detail} It does worse on {', '.join(worse)}: is a cause left out?")
@@ -47,6 +48,7 @@ def calibration(trial: Trial) -> Finding:
     if trial.fitted.estimator.scenario_count == 1:
         return Finding("skipped", f"{trial.fitted.estimator.title.capitalize()} gives no chances.")
     _, lower, equal = trial.held_out
+    # Randomised quantile residuals (Dunn and Smyth, 1996), which are uniform under the model.
     ranks, shares = lower + equal * np.random.default_rng(0).random(lower.shape), np.arange(1, 16) / 16
     inside, off = [], []
     for name, own in zip(trial.names, ranks.T, strict=True):
@@ -54,7 +56,8 @@ def calibration(trial: Trial) -> Finding:
         own = own[~np.isnan(own)]
         gap = np.abs(counts @ (own[:, None] < shares - 1e-9) / counts.sum() - shares).max()
         inside.append(f"{counts @ ((own >= 0.125) & (own < 0.875)) / counts.sum():.0%} for {name}")
-        off += [f"{name} (by {100 * gap:.0f} points)"] * bool(gap > MISCALIBRATED + 1.4 / np.sqrt(counts.sum()))
+        if gap > MISCALIBRATED + 1.4 / np.sqrt(counts.sum()):  # Kolmogorov's distance exceeds that 4% of the time.
+            off.append(f"{name} (by {100 * gap:.0f} points)")
     detail = f"Intervals that should hold 75% of the scores of people who were not fitted hold {', '.join(inside)}."
     if off:
         return Finding("fail", f"{detail} Its chances are off for {', '.join(off)}, so intervals for a person are too.")
@@ -64,19 +67,17 @@ def calibration(trial: Trial) -> Finding:
 def shared_factor(trial: Trial) -> Finding:
     if len(trial.names) == 1:
         return Finding("skipped", "One outcome cannot tell a factor from noise. What-ifs keep each person's rank.")
-    left = trial.coded.observed - trial.held_out[0]
-    correlations = np.triu(covariance((left - np.nanmean(left, 0)) / np.nanstd(left, 0)), 1)
+    residuals = trial.coded.observed - trial.held_out[0]
+    correlations = np.triu(covariance((residuals - np.nanmean(residuals, 0)) / np.nanstd(residuals, 0)), 1)
     a, b = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
-    pair, together = f"{trial.names[a]} and {trial.names[b]}", np.isfinite(left[:, a] + left[:, b]).sum()
+    pair, together = f"{trial.names[a]} and {trial.names[b]}", np.isfinite(residuals[:, a] + residuals[:, b]).sum()
     detail = f"Beyond the causes, the outcomes correlate by up to {correlations[a, b]:.2f} ({pair})."
     found = trial.fitted.estimator.factor_width > 0
     if not trial.fitted.estimator.factor_is_tested:
         found = abs(correlations[a, b]) > max(0.1, SURE / np.sqrt(together))
-    return (
-        Finding("pass", detail)
-        if found
-        else Finding("fail", f"{detail} They share no factor, so none should be reported.")
-    )
+    if not found:
+        return Finding("fail", f"{detail} They share no factor, so none should be reported.")
+    return Finding("pass", detail)
 
 
 def personal_effects(trial: Trial) -> Finding:
@@ -102,21 +103,20 @@ def factor_independence(trial: Trial) -> Finding:
         return Finding("skipped", f"There is no factor. {caveat}")
     found, counts = np.zeros((len(trial.coded.ids), 2)), trial.coded.design.counts
     for group in groups(trial.fitted, trial.coded, unwatched):
-        draws = group.scenarios.factor[:, :1].reshape(*group.causes.shape[:2], 1, -1)
+        draws = group.imputations.by_person(group.scenarios.factor[:, :1])
         found[group.people] = group.mean(np.concatenate([draws, draws**2], 2))
-    worst, explained, chance = "", 0.0, 1.0
+    # The factor and its square are regressed on each cause's splines. R² counts beyond what chance alone would give.
+    worst, explained, p_value = "", 0.0, 1.0
+    root, total = np.sqrt(counts)[:, None], counts @ (found - counts @ found / counts.sum()) ** 2
     for j, cause in enumerate(trial.fitted.codebook.causes):
-        columns, root = trial.basis[:, trial.splines.cause == j], np.sqrt(counts)[:, None]
-        fit = columns @ np.linalg.lstsq(columns * root, found * root)[0]
-        share = float((1 - counts @ (found - fit) ** 2 / (counts @ (found - counts @ found / counts.sum()) ** 2)).max())
-        spent, room = max(columns.shape[1] - 1, 1), max(counts.sum() - columns.shape[1], 1)
-        if share - spent / room > explained:
-            worst, explained, chance = (
-                cause.name,
-                share - spent / room,
-                fdtrc(spent, room, share / spent * room / (1 - share)),
-            )
-    if explained > DEPENDENT and chance * len(trial.fitted.codebook.causes) < 0.001:
+        columns = trial.basis[:, trial.splines.cause == j]
+        residuals = found - columns @ np.linalg.lstsq(columns * root, found * root)[0]
+        r_squared = float((1 - counts @ residuals**2 / total).max())
+        model_df, residual_df = max(columns.shape[1] - 1, 1), max(counts.sum() - columns.shape[1], 1)
+        if r_squared - model_df / residual_df > explained:
+            worst, explained = cause.name, r_squared - model_df / residual_df
+            p_value = fdtrc(model_df, residual_df, r_squared / model_df * residual_df / (1 - r_squared))
+    if explained > DEPENDENT and p_value * len(trial.fitted.codebook.causes) < 0.001:
         return Finding(
             "fail",
             f"{worst} explains {explained:.0%} of the factor's level or spread, and should explain none. {caveat}",

@@ -13,7 +13,7 @@ from iconet._errors import InputError, count
 from iconet._splines import Splines
 from iconet._work import Progress, stage, unwatched
 from iconet.fitting import Fitted, refit
-from iconet.questions import Change, Group, Step, each_group, groups
+from iconet.questions import MODELLED, Change, Counterfactuals, Group, Step, act, each_group, groups
 from iconet.study import Codebook, Coded, Cohort, Prepared, Variable, drawn
 
 LEAST_PEOPLE = 60  # With each outcome, so that each half can be fitted.
@@ -46,12 +46,15 @@ class Trial:
                 f"and outcome. One is known for {fewest}."
             )
         units = coded.design.units()
+        # Whole clusters go to each half in turn, in a random order within each stratum.
         first = (np.argsort(np.lexsort([rng.random(len(units.strata)), units.strata])) % 2 == 0)[units.of]
 
         # The placebo has the answers of a real cause, dealt out to other people.
         codebook = msgspec.structs.replace(fitted.codebook, without_overlap=None)
         model = min(range(len(codebook.causes)), key=lambda j: (codebook.causes[j].fixed, codebook.causes[j].nominal))
-        with_placebo = replace(coded, causes=np.c_[coded.causes, rng.permutation(coded.causes[:, model])])
+        dealt = rng.permutation(len(coded.ids))
+        causes, pooled = (np.c_[table, table[dealt, model]] for table in (coded.causes, coded.pooled))
+        with_placebo = replace(coded, causes=causes, pooled=pooled)
         study, wider = msgspec.structs.replace(fitted.study, edges=()), _with_placebo(codebook, codebook.causes[model])
 
         def refitted(number: int) -> Fitted:
@@ -87,8 +90,9 @@ class Trial:
             unknown = replace(self.with_placebo, observed=observed * np.nan).only(others)
             for group in groups(half, unknown, unwatched, need_outcomes=False):
                 people = np.flatnonzero(others)[group.people]
-                apart = group.scores - observed[people, None, :, None]
-                found[:, people] = [group.mean(each) for each in (group.scores, apart < -slack, np.abs(apart) <= slack)]
+                scores = Counterfactuals.of(group).scores
+                apart = scores - observed[people, None, :, None]
+                found[:, people] = [group.mean(each) for each in (scores, apart < -slack, np.abs(apart) <= slack)]
         return tuple(np.where(np.isnan(observed), np.nan, found))
 
     @cached_property
@@ -105,8 +109,9 @@ def changes(fitted: Fitted, coded: Coded, steps: list[Step]) -> Floats:
     found = np.zeros((len(steps), *coded.observed.shape))
 
     def answer(group: Group) -> None:
+        people = Counterfactuals.of(group)
         for at, step in enumerate(steps):
-            found[at, group.people] = group.act(Change((step,), propagate=False)).means["change_modelled"]
+            found[at, group.people] = act(people, Change((step,), propagate=False)).means[MODELLED]
 
     list(each_group(fitted, coded, answer, unwatched))
     return found

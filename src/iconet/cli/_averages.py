@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from iconet._arguments import LEVEL
-from iconet.cli._answering import adjusted, change_of, held, interval, open_model, report, shrunk, weighted
+from iconet.cli._answering import adjusted, first_outcome, held, interval, open_model, report, shrunk, tidied, weighted
+from iconet.cli._cache import use_compile_cache
 from iconet.cli._options import (
     Changes,
     Data,
@@ -47,37 +48,20 @@ def effect(
 
     values, others = changes.values(), assignments(versus, "versus")
     opened, survey = open_model(model, data, reading, out)
-    change, baseline = change_of(opened, values, propagate), change_of(opened, {"set": others}, propagate)
-    table = opened.effect(survey, **values, versus=others, by=by, case=case, propagate=propagate, level=level)
-    title = f"The mean effect of {change}, against {baseline if others else 'people as they are'}"
-    # Each further figure that has an interval gets a row, since they would not fit side by side.
-    more = [name.removesuffix("_low") for name in table.columns if name.endswith("_low") and name[:-4] in table]
-    ends = ("", "_low", "_high")
-    parts = [table.drop(name + end for name in more for end in ends)]
-    if more:
-        figures = pl.concat(
-            table.select(
-                "outcome",
-                "group",
-                figure=pl.lit(name.replace("_", " ")),
-                estimate=name,
-                low=f"{name}_low",
-                high=f"{name}_high",
-            )
-            for name in more
-        )
-        parts.append(figures.drop_nulls("estimate"))
+    result = opened.effect(survey, **values, versus=others, by=by, case=case, propagate=propagate, level=level)
+    title = f"The mean effect of {result.asked.change}, against {result.asked.versus or 'people as they are'}"
     title += f", by {by}." if by else "."
     title += f" A case is {case}." if case else ""
-    report(
-        table,
-        out,
-        title,
-        *parts,
-        interval(opened, level, "each figure"),
-        held(opened, change, baseline),
-        *weighted(opened),
-    )
+    table, notes = tidied(result)
+    further = [column for name, ends in result.intervals.items() for column in (name, *ends)]
+    parts: list[str | pl.DataFrame] = [table.drop(further), *notes]
+    if result.intervals:  # Each further figure gets a row, since they would not fit side by side.
+        figures = (
+            table.select("outcome", "group", figure=pl.lit(name.replace("_", " ")), estimate=name, low=low, high=high)
+            for name, (low, high) in result.intervals.items()
+        )
+        parts.append(pl.concat(figures).drop_nulls("estimate"))
+    report(result, out, title, *parts, interval(opened, level, "each figure"), held(opened, result), *weighted(opened))
 
 
 def population(
@@ -102,20 +86,13 @@ def population(
 
     check_output(plot, [model, *data], IMAGE_KINDS)
     opened, survey = open_model(model, data, reading, out)
-    table = opened.population(survey, plot=plot, propagate=propagate, level=level)
-    others = "those downstream following" if propagate and opened.fitted.children else "the others held fixed"
+    result = opened.population(survey, plot=plot, propagate=propagate, level=level)
+    others = "those downstream following" if propagate and opened.study.edges else "the others held fixed"
     title = f"Each cause moved in turn, with {others}. A change counts from 1% of the outcome's range."
-    shown = table.drop("^moved_.*$").rename({"people_changed": "people", "mean_among_changed": "mean_change"})
-    report(
-        table,
-        out,
-        title,
-        shown,
-        interval(opened, level, "the mean change"),
-        *shrunk(opened),
-        adjusted(opened),
-        *weighted(opened),
-    )
+    table, notes = tidied(result)
+    shown = table.drop(result.moved.values()).rename({"people_changed": "people", "mean_among_changed": "mean_change"})
+    footer = interval(opened, level, "the mean change"), *shrunk(opened), adjusted(opened), *weighted(opened)
+    report(result, out, title, shown, *notes, *footer)
     if plot:
         tell(f"Wrote {plot}.")
 
@@ -143,25 +120,18 @@ def sensitivity(
     """
     values, others = changes.values(optional=True), assignments(versus, "versus")
     opened, survey = open_model(model, data, reading, out)
-    table = opened.sensitivity(survey, **values, versus=others, tie=tie, level=level)
+    result = opened.sensitivity(survey, **values, versus=others, tie=tie, level=level)
     title = (
         "Direct effects. A tie is the correlation of the factor with the cause, given the other causes. A higher "
-        f"factor means a higher {opened.fitted.codebook.outcomes[0].name}."
+        f"factor means a higher {first_outcome(opened)}."
     )
-    remarks = table["note"].str.split("; ").explode().unique(maintain_order=True)
-    report(
-        table,
-        out,
-        title,
-        table.drop("cause", "note"),
-        *(f"Note: {each}." for each in remarks if each),
-        adjusted(opened),
-        *weighted(opened),
-    )
+    notes = [f"Note: {remark.text}." for remark in result.all_remarks]
+    report(result, out, title, result.table.drop("cause", "note"), *notes, adjusted(opened), *weighted(opened))
 
 
 def check(model: ModelPath, data: Data, /, *, out: Out = None, reading: Reading = Reading()) -> None:
     """Check a model against the data that it was fitted to."""
     opened, survey = open_model(model, data, reading, out)
-    table = opened.check(survey)
-    report(table, out, table)
+    use_compile_cache()
+    result = opened.check(survey)
+    report(result, out, result.table)

@@ -1,4 +1,4 @@
-"""JAX's compile cache, which saves seconds on every run after the first. Only the command turns it on."""
+"""JAX's compile cache, which saves seconds on every fit after the first. Only commands that fit turn it on."""
 
 import os
 

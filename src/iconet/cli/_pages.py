@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+import iconet
 from iconet.cli._answering import open_model
+from iconet.cli._cache import use_compile_cache
 from iconet.cli._options import Data, ModelPath, Reading, check_output
 
 
@@ -40,6 +42,8 @@ def report(
 
     check_output(out, [model, *data], PAGE_KINDS)
     opened, survey = open_model(model, data, reading, None)
+    if id is None:  # The report's checks fit the model again.
+        use_compile_cache()
     opened.report(survey, out, id=id, goal=goal, charts=charts, chart_format=chart_format)
     show(f"Wrote {out}.")
 
@@ -59,13 +63,9 @@ def serve(
     port
         By default any free one.
     """
-    from iconet._model import load
-    from iconet.cli._cache import use_compile_cache
     from iconet.presentation import show
-    from iconet.serving import Server
 
-    use_compile_cache()
-    opened, survey = open_model(model, data, reading, None) if data else (load(model), None)
-    server = Server(opened.fitted, survey, port)
+    opened, survey = open_model(model, data, reading, None) if data else (iconet.load(model), None)
+    server = opened.server(survey, port=port)
     show(f"Open {server.address}", "Whoever has that address on this computer can see the data. Ctrl+C stops it.")
     server.run()

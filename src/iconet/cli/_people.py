@@ -1,5 +1,7 @@
 """The commands that answer for each person."""
 
+from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -8,14 +10,15 @@ from iconet._arguments import LEVEL
 from iconet._errors import count
 from iconet.cli._answering import (
     adjusted,
-    answer_each,
-    change_of,
+    first_outcome,
     held,
     interval,
     open_model,
     report,
     shrunk,
     summarise,
+    tidied,
+    write_each,
 )
 from iconet.cli._options import (
     Changes,
@@ -31,9 +34,18 @@ from iconet.cli._options import (
 if TYPE_CHECKING:
     import polars as pl
 
+    from iconet import Result
+
 
 SHOWN = 12  # Rows of a table of people that fit a screen beside its summary.
 PAIRS = 3  # And pairs of twins.
+_SHORT_TITLES = {
+    "change_common": "common",
+    "change_personal": "personal",
+    "change_arithmetic": "arithmetic",
+    "change_modelled": "modelled",
+    "change_without_overlap": "without_overlap",
+}
 
 
 def whatif(
@@ -57,18 +69,18 @@ def whatif(
     """
     import polars as pl
 
-    from iconet.questions import ForEach
-
     values = changes.values()
     opened, survey = open_model(model, data, reading, out, id)
-    change = change_of(opened, values, propagate)
 
-    def digest(part: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def digest(part: "Result") -> tuple["Result", pl.DataFrame]:
         """Changes are counted to four digits, so that few are kept however many people there are."""
-        counts = part.drop_nulls("change").group_by("outcome", pl.col("change").round_sig_figs(4), maintain_order=True)
-        return _first(part, id), counts.len()
+        rounded = pl.col("change").round_sig_figs(4)
+        return _first(part, id), part.table.drop_nulls("change").group_by("outcome", rounded, maintain_order=True).len()
 
-    rows, digests = answer_each(ForEach.what_if(opened.fitted, change, level), survey, out, digest)
+    results = opened.what_if(survey, **values, propagate=propagate, level=level)
+    rows, digests = write_each(results, survey.size, out, digest)
+    first = digests[0][0]
+    assert first.asked
     counts, people = pl.concat(counts for _, counts in digests), pl.col("len")
     below = people.sort_by("change").cum_sum() / people.sum()
     spread = {"a tenth below": 0.1, "median change": 0.5, "a tenth above": 0.9}
@@ -76,18 +88,20 @@ def whatif(
         people=people.sum(), **{name: pl.col("change").sort().filter(below >= s).first() for name, s in spread.items()}
     )
     personal = pl.col("change_personal")  # Where it is only rounding, it would be shown with an exponent.
-    shown = digests[0][0].with_columns(personal * (personal.abs() > 1e-4 * pl.col("change").abs()))
+    shown, notes = tidied(first)
+    shown = shown.with_columns(personal * (personal.abs() > 1e-4 * pl.col("change").abs()))
     summary: list[str | pl.DataFrame] = [changed, "The first people:"]
     summarise(
         rows,
         out,
-        f"What if {change}?",
+        f"What if {first.asked.change}?",
         *(summary if rows > SHOWN and not id else []),
-        shown.rename(lambda name: name.removeprefix("change_")),
+        shown.rename(_SHORT_TITLES, strict=False),
+        *notes,
         "common is the change of anyone with the same causes, and personal is what this person's own scores add.",
         interval(opened, level, "the counterfactual"),
         *shrunk(opened),
-        held(opened, change),
+        held(opened, first),
     )
 
 
@@ -118,28 +132,28 @@ def recourse(
     """
     import polars as pl
 
-    from iconet.questions import CHANCE_NOTE, IF_ASSUMED, ForEach
-
-    def digest(part: pl.DataFrame) -> tuple[pl.DataFrame, int, int]:
-        notes = part.filter(rank=1)["note"]
-        there, stuck = (int(notes.str.contains(words).sum()) for words in ("already", "no plan|no answer"))
-        return _first(part if id else part.filter(pl.col("plan") != ""), id), there, stuck
+    def digest(part: "Result") -> tuple["Result", Counter[str]]:
+        """The rows to show, and how many people have each status."""
+        shown = part if id else part.take(part.table["plan"].fill_null("").ne("").arg_true().to_numpy())
+        return _first(shown, id), Counter(part.details["status"].filter(part.table["rank"] == 1))
 
     opened, survey = open_model(model, data, reading, out, id)
-    question = ForEach.recourse(opened.fitted, ", ".join(goal), max_changes, plans)
-    rows, digests = answer_each(question, survey, out, digest)
-    there, stuck = sum(each[1] for each in digests), sum(each[2] for each in digests)
-    helped = survey.size - there - stuck
-    title = f"{count(survey.size)}: {there:,} there already, {helped:,} with a plan and {stuck:,} with none."
-    note = pl.col("note").str.replace(f"(; )?{CHANCE_NOTE}", "").str.strip_chars("; ")
-    flows = "Changes flow along the study's edges." if opened.fitted.children else "Every other cause is held fixed."
+    rows, digests = write_each(
+        opened.recourse(survey, ", ".join(goal), max_changes, plans=plans), survey.size, out, digest
+    )
+    first, people = digests[0][0], sum((counts for _, counts in digests), Counter[str]())
+    there, stuck = people["already there"] + people["likely there"], people["no plan"] + people["no answer"]
+    title = f"{count(survey.size)}: {there:,} there already, {people['plan']:,} with a plan and {stuck:,} with none."
+    table, notes = tidied(first.without([remark for remark in first.all_remarks if remark.kind == "chance"]))
+    flows = "Changes flow along the study's edges." if opened.study.edges else "Every other cause is held fixed."
     summarise(
         rows,
         out,
         title,
-        digests[0][0].select(pl.exclude("note"), note),
+        table.select(pl.exclude("note"), "note"),
+        *notes,
         "A plan's cost is its number of steps, each times its cause's `cost` in the study.",
-        f"Each chance applies {IF_ASSUMED}. {flows}",
+        f"Each chance applies if the model's assumptions hold. {flows}",
         adjusted(opened),
     )
 
@@ -161,12 +175,11 @@ def predict(
     id
         Answer for this person only. Repeat it for more.
     """
-    from iconet.questions import ForEach
-
     opened, survey = open_model(model, data, reading, out, id)
-    rows, shown = answer_each(ForEach.predicted(opened.fitted, level), survey, out, lambda part: _first(part, id))
+    rows, shown = write_each(opened.predict(survey, level=level), survey.size, out, lambda part: _first(part, id))
+    table, notes = tidied(shown[0])
     title = f"Predicted from the causes alone, for {count(survey.size)}."
-    summarise(rows, out, title, shown[0], interval(opened, level, "the score"), adjusted(opened))
+    summarise(rows, out, title, table, *notes, interval(opened, level, "the score"), adjusted(opened))
 
 
 def factor(
@@ -186,13 +199,12 @@ def factor(
     id
         Answer for this person only. Repeat it for more.
     """
-    from iconet.questions import ForEach
-
     opened, survey = open_model(model, data, reading, out, id)
-    rows, shown = answer_each(ForEach.factor(opened.fitted, level), survey, out, lambda part: _first(part, id))
-    first = opened.fitted.codebook.outcomes[0].name
+    rows, shown = write_each(opened.factor(survey, level=level), survey.size, out, lambda part: _first(part, id))
+    table, notes = tidied(shown[0])
+    first = first_outcome(opened)
     title = f"The factor of {count(rows)}. A higher one means a higher {first} than others with the same causes."
-    summarise(rows, out, title, shown[0], interval(opened, level, "the percentile"), adjusted(opened))
+    summarise(rows, out, title, table, *notes, interval(opened, level, "the percentile"), adjusted(opened))
 
 
 def twins(
@@ -209,17 +221,24 @@ def twins(
     """Pairs of people who gave the same answers and would change differently."""
     values = changes.values()
     opened, survey = open_model(model, data, reading, out)
-    change = change_of(opened, values, propagate)
-    table = opened.twins(survey, **values, propagate=propagate, level=level)
-    parts: list[str | pl.DataFrame] = [f"What if {change}? Found {count(table['pair'].n_unique(), 'pair', 'pairs')}."]
-    for pair in table.partition_by("pair")[:PAIRS]:
-        parts += [f"The two furthest apart of {count(pair['people_alike'][0])} with {pair['answers'][0]}:"]
-        parts += [pair.drop("pair", "answers", "people_alike", "change_common", "change_personal")]
-    report(table, out, *parts, held(opened, change))
+    result = opened.twins(survey, **values, propagate=propagate, level=level)
+    pairs = result.table["pair"]
+    parts: list[str | pl.DataFrame] = [
+        f"What if {result.asked.change}? Found {count(pairs.n_unique(), 'pair', 'pairs')}."
+    ]
+    for number in pairs.unique(maintain_order=True).head(PAIRS):
+        pair, notes = tidied(result.take((pairs == number).arg_true().to_numpy()))
+        parts.append(f"The two furthest apart of {count(pair['people_alike'][0])} with {pair['answers'][0]}:")
+        shown = pair.drop("pair", "answers", "people_alike", "change_common", "change_personal")
+        parts += [shown.rename(_SHORT_TITLES, strict=False), *notes]
+    report(result, out, *parts, held(opened, result))
 
 
-def _first(part: "pl.DataFrame", ids: Names) -> "pl.DataFrame":
+def _first(part: "Result", ids: Names) -> "Result":
     """The rows to show: all of those asked for by id. A copy, since a slice would keep the whole part in memory."""
     import polars as pl
 
-    return part if ids else pl.DataFrame(part.head(SHOWN).rows(), part.schema, orient="row")
+    if ids:
+        return part
+    first = part.take(range(min(SHOWN, len(part.table))))
+    return replace(first, table=pl.DataFrame(first.table.rows(), first.table.schema, orient="row"))

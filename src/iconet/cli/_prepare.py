@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import iconet
 from iconet._errors import InputError
 from iconet._recipe import Recipe
 from iconet.cli._cache import use_compile_cache
@@ -37,15 +38,19 @@ def init(
         Replace that file if it exists.
     """
     from iconet._atomic import write_file
-    from iconet.drafting import draft
     from iconet.presentation import show, tell
 
     check_output(out, data)
     if out.exists() and not force:
         raise InputError(f"{out} exists, and may hold your edits. Choose another --out, or add --force.")
     survey = reading.read(data)
-    roles = (names(given, survey.columns) for given in (outcomes, causes, adjust))
-    text = draft(survey, reading.id_column, *roles)
+    text = iconet.draft(
+        survey,
+        outcomes=names(outcomes, survey.columns),
+        causes=names(causes, survey.columns),
+        adjust=names(adjust, survey.columns),
+        id=reading.id_column,
+    )
     write_file(out, text)
     tell(*survey.notes)
     show(f"Wrote {out}. Read it, and settle the lines marked CHECK before you fit.")
@@ -60,11 +65,10 @@ def score(data: Data, /, *, study: Path, out: Out = None, reading: Reading = Rea
         The study file.
     """
     from iconet.presentation import TABLE_KINDS, describe_scores, save_table, show, tell
-    from iconet.study import Study, score_all
 
     check_output(out, [*data, study], TABLE_KINDS)
-    spec = Study.load(study)
-    scores = score_all(reading.read(data, spec.id), spec)
+    spec = iconet.Study.load(study)
+    scores = iconet.score(reading.read(data, spec.id), spec, quiet=True, detailed=True)
     if out:
         save_table(scores.table, out)
     show(*describe_scores(scores))
@@ -102,7 +106,6 @@ def discover(
     write_study
         Write the study with the chosen causes and edges, and with its comments, to this new file.
     """
-    import iconet
     from iconet.presentation import GRAPH_KINDS, TABLE_KINDS, save_table, show, tell
 
     for path, kinds in ((out, TABLE_KINDS), (plot, GRAPH_KINDS), (write_study, ())):
@@ -147,8 +150,7 @@ def fit(
 
     from iconet._atomic import write_file
     from iconet.drafting import rewritten
-    from iconet.fitting import fit_survey, save_fitted
-    from iconet.presentation import describe_model, progress_bar, show, tell
+    from iconet.presentation import show, tell
     from iconet.study import as_study, study_text
 
     check_output(out, [*data, roles.study])
@@ -157,14 +159,14 @@ def fit(
     study = msgspec.structs.replace(study, id=study.id or reading.id_column)
     text = study_text(roles.study) if roles.study and discover else None
     use_compile_cache()
-    with progress_bar("Fitting") as progress:
-        fitted, notes = fit_survey(survey, study, method, recipe, discover, seed, progress)
-    save_fitted(fitted, out)
-    tell(*notes)
-    show(describe_model(fitted))
+    options = vars(recipe)
+    model = iconet.fit(survey, study, method=method, discover=discover, seed=seed, quiet=True, progress=True, **options)
+    model.save(out)
+    tell(*model.notes)
+    show(str(model))
     tell(f"Wrote {out}.")
     if discover:
-        chosen = rewritten(text, fitted.study).encode()
+        chosen = rewritten(text, model.study).encode()
         # An earlier choice may have been edited since.
         paths = numbered(out.with_name(f"{out.stem}-study.toml"))
         path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == chosen))

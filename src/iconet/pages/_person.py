@@ -79,6 +79,7 @@ class Advice(msgspec.Struct):
     plans: list[Plan] = []
     priorities: list[Ranked] = []
     message: str | None = None  # why there are no plans
+    remarks: list[str] = []  # on the first plan
 
 
 def outlook(fitted: Fitted, coded: Coded, set: Mapping[str, Any]) -> Outlook:
@@ -86,12 +87,20 @@ def outlook(fitted: Fitted, coded: Coded, set: Mapping[str, Any]) -> Outlook:
     codebook, own = fitted.codebook, coded.causes[0].tolist()
     steps = Change.of(codebook, {name: value for name, value in set.items() if value not in (None, "")}).steps
     change = Change(tuple(step for step in steps if step.value != own[step.position]))
-    rows = questions.what_if(fitted, coded, change, LEVEL, unwatched).to_dicts()
+    result = questions.what_if(fitted, coded, change, LEVEL, unwatched)
+    rows = result.table.to_dicts()
     scores = [
         Score(
-            **{name: row.get(name) for name in Score.__struct_fields__ if not name.startswith("band")},  # type: ignore[arg-type]
+            outcome=outcome.name,
+            observed=row["observed"],
+            counterfactual=row["counterfactual"],
+            change=row["change"],
+            low=row["low"],
+            high=row["high"],
+            change_without_overlap=row.get("change_without_overlap"),
             band=_band(outcome, row["observed"]),
             band_after=_band(outcome, row["counterfactual"]),
+            note=row["note"],
         )
         for outcome, row in zip(codebook.outcomes, rows, strict=True)
     ]
@@ -99,7 +108,7 @@ def outlook(fitted: Fitted, coded: Coded, set: Mapping[str, Any]) -> Outlook:
         "not asked" if math.isnan(raised := coded.self_harm[0]) else "raised" if raised else "not raised",
         {cause.name: None if math.isnan(value) else value for cause, value in zip(codebook.causes, own, strict=True)},
         {step.cause.name: step.value for step in change.steps},
-        {name.removeprefix("moved_"): value for name, value in rows[0].items() if name.startswith("moved_") and value},
+        {cause: rows[0][column] for cause, column in result.moved.items() if rows[0][column]},
         scores,
     )
 
@@ -111,13 +120,14 @@ def advice(fitted: Fitted, coded: Coded, goal: str | None) -> Advice:
     asked = Goal.of(goal, codebook)
     k = asked.conditions[0].case.outcome
     try:
-        rows, changes = questions.planned(fitted, coded, asked, 2, 3, unwatched)
+        result = questions.recourse(fitted, coded, asked, 2, 3, unwatched)
     except InputError as error:  # The study has no levers, or too many: the rest of the page still holds.
         return Advice(asked.text, message=str(error))
     names = [outcome.name for outcome in codebook.outcomes]
+    changes = [{name: value for name, value in own.items() if value is not None} for own in result.details["changes"]]
     plans = [
         Plan(own, cost, chance, dict(zip(names, expected, strict=True)), note)
-        for own, (_, _, _, cost, chance, note, *expected) in zip(changes, rows.rows(), strict=True)
+        for own, (_, _, _, cost, chance, note, *expected) in zip(changes, result.table.rows(), strict=True)
     ]
     found = questions.priorities(fitted, coded, k) if codebook.outcomes[k].measure.better else []
     ranks = [each.rank for each in found]
@@ -125,7 +135,9 @@ def advice(fitted: Fitted, coded: Coded, goal: str | None) -> Advice:
         Ranked(each.cause.name, each.value, each.change, each.rank, bool(each.rank) and ranks.count(each.rank) > 1)
         for each in found
     ]
-    return Advice(asked.text, names[k], plans, ranked)
+    # The page says elsewhere what a chance assumes, and that a self-harm item is raised.
+    remarks = [remark.text for remark in result.remarks(0) if remark.kind not in ("chance", "self-harm")]
+    return Advice(asked.text, names[k], plans, ranked, remarks=remarks)
 
 
 def sheet(fitted: Fitted, person: Person, goal: str | None) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from iconet._words import show
-from iconet.questions import CHANCE_NOTE, IF_ASSUMED, SELF_HARM_NOTE
+from iconet.questions import IF_ASSUMED
 from iconet.study import FEWEST, Variable
 
 
@@ -22,7 +22,7 @@ def _environment() -> Environment:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"number": _number, "people": _people, "answer": _answer, "plain": _plain}
-    environment.globals |= {"if_assumed": IF_ASSUMED, "fewest": FEWEST, "said_elsewhere": (CHANCE_NOTE, SELF_HARM_NOTE)}
+    environment.globals |= {"if_assumed": IF_ASSUMED, "fewest": FEWEST}
     return environment
 
 

@@ -21,8 +21,6 @@ from iconet.presentation import as_svg, curves, forest, graph_svg, heatmaps, row
 from iconet.questions import IF_ASSUMED, Change
 from iconet.study import FEWEST, LEAST_PEOPLE, Cohort
 
-_FIGURES = ("decreased", "same", "increased", "^mean_.*$", "low", "high")
-
 
 def save_report(
     fitted: Fitted,
@@ -40,10 +38,9 @@ def save_report(
         )
 
     stages = [stage(progress, number, 5) for number in range(5)]
-    population = questions.population(fitted, cohort, True, LEVEL, stages[0])
-    population = population.with_columns(
-        pl.when(pl.col("people_changed") >= FEWEST).then(pl.col(*_FIGURES)).name.keep()
-    )
+    result = questions.population(fitted, cohort, True, LEVEL, stages[0])
+    figures = pl.col(pl.Float64).exclude("value")
+    population = result.table.with_columns(pl.when(pl.col("people_changed") >= FEWEST).then(figures).name.keep())
     doses = questions.dose_response(fitted, cohort, stages[1])
     charts = {
         "effects": as_svg(
@@ -74,7 +71,7 @@ def save_report(
         except InputError as error:
             reasons[name] = str(error)
 
-    checks, ties = [], []
+    checks, ties, worst_cases = [], [], False
     with optional("graph"):
         charts["graph"] = graph_svg(
             find_graph(cohort.survey, fitted.study, "order", None, None, fitted.seed, stages[2])
@@ -82,16 +79,18 @@ def save_report(
     with optional("checks"):
         checks = check(fitted, cohort, stages[3]).to_dicts()
     with optional("ties"):
-        ties = questions.sensitivity(fitted, cohort, Change(), Change(), None, LEVEL, stages[4]).to_dicts()
+        found = questions.sensitivity(fitted, cohort, Change(), Change(), None, LEVEL, stages[4])
+        ties, worst_cases = found.table.to_dicts(), found.has("worst case").any()
     html = render(
         "report.html",
         fitted=fitted,
         people=cohort.survey.size,
         charts={name: Markup(svg) for name, svg in charts.items()},  # Their writers have escaped the text in them.
-        effects=population.with_columns(row_names(population)).partition_by("row"),
+        effects=population.with_columns(row_names(population), result.has("assumed")).partition_by("row"),
         reasons=reasons,
         checks=checks,
         ties=ties,
+        worst_cases=worst_cases,
     )
     write_file(path, html)
     if folder is not None:

@@ -7,7 +7,7 @@ import polars as pl
 from iconet._errors import count
 from iconet.study import Scores, Tally, Variable
 
-if TYPE_CHECKING:  # Scoring needs no JAX.
+if TYPE_CHECKING:  # Scoring need not wait for these.
     from iconet.discovery import Found
     from iconet.fitting import Fitted
 
@@ -61,9 +61,10 @@ def describe_scores(scores: Scores) -> list[str | pl.DataFrame]:
     summary = scores.summary.select(
         "scale", "items", scored, "prorated", "unscored", "mean", pl.col("alpha").alias("reliability (alpha)")
     )
-    raised = scores.table["self_harm"].sum() if "self_harm" in scores.table else 0
-    warning = [f"{count(int(raised))} answered a self-harm item above its lowest level: see the column self_harm."]
-    return [*scores.notes, f"Scores of {count(len(scores.table))}.", summary, *warning * bool(raised)]
+    parts: list[str | pl.DataFrame] = [*scores.notes, f"Scores of {count(len(scores.table))}.", summary]
+    if "self_harm" in scores.table and (raised := int(scores.table["self_harm"].sum())):
+        parts.append(f"{count(raised)} answered a self-harm item above its lowest level: see the column self_harm.")
+    return parts
 
 
 def _counts(variable: Variable, tally: Tally) -> str:

@@ -14,6 +14,9 @@ from rich.text import Text
 from iconet._work import unwatched
 
 _SHARES = ("decreased", "same", "increased", "chance")
+_SIGNED = ("change", "mean_change", "median change", "tied_change")
+_COUNTS = ("people", "people_changed", "people_alike")
+_LABELS = ("id", "group", "value")  # Numbers in these are shown as they are.
 _UNBOUNDED = 10_000  # The width of a pipe or a file, in which nothing should be wrapped or cut.
 
 
@@ -53,7 +56,7 @@ def _text(words: str, console: Console) -> Text:
 
 def _table(frame: pl.DataFrame, console: Console) -> Table:
     """Leaves out a column that is empty throughout."""
-    columns = [c for c in frame if (c.str.len_bytes().sum() if c.dtype == pl.String else c.count())]
+    columns = [column for column in frame if not _is_empty(column)]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for column in columns:
         numeric = column.dtype.is_numeric()
@@ -64,17 +67,18 @@ def _table(frame: pl.DataFrame, console: Console) -> Table:
     return table
 
 
+def _is_empty(column: pl.Series) -> bool:
+    return not (column.str.len_bytes().sum() if column.dtype == pl.String else column.count())
+
+
 def _cells(column: pl.Series) -> list[str]:
     style = ""
     if column.name in _SHARES:
         style = ".1%"
-    elif column.dtype.is_float() and column.name not in ("id", "group", "value"):
+    elif column.dtype.is_float() and column.name not in _LABELS:
         largest = max((abs(value) for value in column.drop_nulls()), default=0)
-        style = (
-            "+" * ("change" in column.name)
-            + "z"
-            + (".2f" if largest >= 1 or largest == 0 else ".3f" if largest >= 0.01 else ".3g")
-        )
-    elif column.name.startswith("people"):
+        digits = ".2f" if largest >= 1 or largest == 0 else ".3f" if largest >= 0.01 else ".3g"
+        style = f"+z{digits}" if column.name in _SIGNED else f"z{digits}"
+    elif column.name in _COUNTS:
         style = ","
     return ["" if value is None else format(value, style) for value in column]

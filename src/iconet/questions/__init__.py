@@ -1,41 +1,51 @@
-"""The questions that a model answers. Each is a summary of scenarios, and the same for every method."""
+"""The questions that a model answers. Each is a summary of scenarios, and the same for every estimator.
 
+`_abduction`, `_action` and `_prediction` are Pearl's three steps for a group of people. `_imputations` and `_summaries`
+weigh and average what they give, and `_result` holds the answer.
+"""
+
+from iconet.questions._abduction import Group, each_group, groups
 from iconet.questions._case import Case
 from iconet.questions._change import Change, Step, Values
-from iconet.questions._counterfactual import Group, each_group, groups
 from iconet.questions._doses import dose_response
 from iconet.questions._effect import effect
-from iconet.questions._for_each import ForEach
+from iconet.questions._figures import MODELLED, act
 from iconet.questions._goal import Goal, usual_goal
 from iconet.questions._grouping import grouping
-from iconet.questions._people import what_if
+from iconet.questions._people import factor, predict, what_if
 from iconet.questions._population import NOTICEABLE, population
+from iconet.questions._prediction import Counterfactuals
 from iconet.questions._priorities import Priority, priorities
-from iconet.questions._recourse import CHANCE_NOTE, IF_ASSUMED, SELF_HARM_NOTE, planned
+from iconet.questions._recourse import IF_ASSUMED, recourse
+from iconet.questions._result import Asked, Result
 from iconet.questions._sensitivity import sensitivity
 from iconet.questions._twins import twins
 
 __all__ = [
-    "CHANCE_NOTE",
     "IF_ASSUMED",
+    "MODELLED",
     "NOTICEABLE",
-    "SELF_HARM_NOTE",
+    "Asked",
     "Case",
     "Change",
-    "ForEach",
+    "Counterfactuals",
     "Goal",
     "Group",
     "Priority",
+    "Result",
     "Step",
     "Values",
+    "act",
     "dose_response",
     "each_group",
     "effect",
+    "factor",
     "grouping",
     "groups",
-    "planned",
     "population",
+    "predict",
     "priorities",
+    "recourse",
     "sensitivity",
     "twins",
     "usual_goal",

@@ -61,15 +61,15 @@ def outcome_named(name: str, codebook: Codebook) -> int:
     return position
 
 
-def risks(before: Estimate, after: Estimate, level: float, freedom: float) -> dict[str, Floats]:
+def risks(before: Estimate, after: Estimate, level: float, degrees_of_freedom: float) -> dict[str, Floats]:
     """Each as [value, low, high; outcome]. The attributable fraction is the share of cases that the change removes."""
     before, after = (Estimate(each.value.clip(0, 1), each.errors) for each in (before, after))
-    ratio = np.exp((after.log() - before.log()).with_interval(level, freedom).clip(None, 300))
+    ratio = np.exp((after.log() - before.log()).with_interval(level, degrees_of_freedom).clip(None, 300))
     ratio[0] = np.divide(after.value, before.value, out=ratio[0], where=before.value > 0)
     return {
-        "prevalence_before": before.with_interval(level, freedom).clip(0, 1),
-        "prevalence_after": after.with_interval(level, freedom).clip(0, 1),
-        "risk_difference": (after - before).with_interval(level, freedom).clip(-1, 1),
+        "prevalence_before": before.with_interval(level, degrees_of_freedom).clip(0, 1),
+        "prevalence_after": after.with_interval(level, degrees_of_freedom).clip(0, 1),
+        "risk_difference": (after - before).with_interval(level, degrees_of_freedom).clip(-1, 1),
         "risk_ratio": ratio,
         "attributable_fraction": 1 - ratio[[0, 2, 1]],
     }

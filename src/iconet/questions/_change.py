@@ -1,4 +1,4 @@
-"""Action: what a what-if does to the causes."""
+"""A change to the causes, as the user asked for it."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -10,6 +10,7 @@ import numpy as np
 
 from iconet._arrays import Bools, Floats
 from iconet._errors import InputError, count
+from iconet._notes import Remark
 from iconet._words import as_number, show
 from iconet.model import Child
 from iconet.study import FEWEST, Codebook, Variable
@@ -120,7 +121,7 @@ class Change:
         )
         return sorted({position for position, _, _ in mine ^ theirs})
 
-    def cautions(self) -> list[str]:
+    def cautions(self) -> list[Remark]:
         """Where a change leads to values that few fitted people held."""
         remarks = []
         for step in (step for step in self.steps if step.verb != "shift"):
@@ -130,7 +131,7 @@ class Change:
                 remarks.append(f"{step}: held by {'only ' + count(holders) if holders else 'nobody'} in fitting")
             elif holders is None and outside:
                 remarks.append(f"{step}: reached by under {FEWEST} people in fitting")
-        return remarks
+        return [Remark("support", text) for text in remarks]
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.steps)) or "no change"

@@ -6,9 +6,10 @@ import polars as pl
 from iconet._arrays import Floats
 from iconet._work import Progress
 from iconet.fitting import Fitted
+from iconet.questions._abduction import Group, each_group
 from iconet.questions._change import Change, Step
-from iconet.questions._counterfactual import Group, each_group
 from iconet.questions._grouping import factor_bands
+from iconet.questions._prediction import Counterfactuals
 from iconet.questions._totals import thinned
 from iconet.study import FEWEST, Cohort
 
@@ -22,18 +23,17 @@ def dose_response(fitted: Fitted, cohort: Cohort, progress: Progress) -> pl.Data
         values = np.array(cause.levels if cause.held else np.linspace(*cause.reach, POINTS))
         if not cause.fixed and not cause.unordered:
             steps += [Step(j, cause, "set", value) for value in values[~cause.is_rare(values)].tolist()]
-    bands = (
-        factor_bands(fitted, coded)
-        if fitted.estimator.factor_width
-        else pl.repeat("everyone", len(coded.ids), eager=True)
-    )
+    if fitted.estimator.factor_width:
+        bands = factor_bands(fitted, coded)
+    else:
+        bands = pl.repeat("everyone", len(coded.ids), eager=True)
     names = [name for name, people in bands.drop_nulls().value_counts().sort(bands.name).rows() if people >= FEWEST]
-    members = (
-        np.array([(bands == name).fill_null(False) for name in names]).reshape(len(names), -1) * coded.design.weights
-    )
+    is_member = np.array([(bands == name).fill_null(False) for name in names]).reshape(len(names), len(bands))
+    members = is_member * coded.design.weights  # [band, person]
 
     def totals(group: Group) -> list[Floats]:
-        after = (group.scores + group.moved(group.after(Change((step,))))[0] for step in steps)
+        people = Counterfactuals.of(group)
+        after = (people.scores + people.under(Change((step,))) for step in steps)
         return [members[:, group.people] @ group.mean(scores) for scores in after]
 
     shape = len(steps), len(names), len(codebook.outcomes)

@@ -49,10 +49,9 @@ class Goal:
         return {each.case.outcome for each in self.conditions}
 
     def reached(self, before: Floats, after: Floats) -> Bools:
-        """[person, fill, 1, scenario], from scores as [person, fill, outcome, scenario]."""
-        return np.logical_and.reduce([each.case.holds(each.beyond(before, after)) for each in self.conditions])[
-            :, :, None
-        ]
+        """[person, imputation, 1, scenario], from scores as [person, imputation, outcome, scenario]."""
+        holds = [each.case.holds(each.beyond(before, after)) for each in self.conditions]
+        return np.logical_and.reduce(holds)[:, :, None]
 
     def shortfall(self, before: Floats, after: Floats) -> Floats:
         """How far the scores stay from it, in shares of their ranges. The shapes are the same."""

@@ -54,7 +54,7 @@ def factor_bands(fitted: Fitted, coded: Coded) -> pl.Series:
     """Thirds of the scale of percentiles. Few scores leave most people near its middle."""
     if not fitted.estimator.factor_width:
         raise InputError(f"This model has no factor to group by: {fitted.codebook.why_no_factor}.")
-    percentiles = factor(fitted, coded, 0.5, unwatched)["percentile"]
+    percentiles = factor(fitted, coded, 0.5, unwatched).table["percentile"]
     bands = ["low factor", "middle factor", "high factor"]
     return pl.Series(bands, dtype=pl.Enum(bands)).gather((percentiles * 3 // 100).clip(0, 2).cast(pl.UInt32))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from itertools import combinations, pairwise, product, starmap
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -50,12 +50,17 @@ def levers(fitted: Fitted, goal_outcomes: Collection[int] = ()) -> list[Lever]:
         aim = entry.target or {"lower": (-np.inf,) * 2, "higher": (np.inf,) * 2}.get(cause.measure.better or "")
         barred = cause.fixed or cause.nominal or (len(items) == 1 and items[0].self_harm)
         if aim and not barred and not own & {fold(item.column) for item in items}:
-            usual = cause.reach[1] - cause.reach[0]
-            step = entry.step or (cause.step if cause.held else float(f"{usual / LONG_STEPS:.1g}")) or cause.span
-            step = max(round(step / cause.step), 1) * cause.step if cause.step else step
+            step = _step(cause, entry.step)
             steps = min(int(np.ceil(cause.span / step - 1e-9)), entry.max_steps or MOST_STEPS, MOST_STEPS)
             found.append(Lever(j, cause, (aim[0], aim[1]), step, steps, entry.cost))
     return found
+
+
+def _step(cause: Variable, given: float | None) -> float:
+    """The study's, or one level, or a round share of the usual range. It is a whole number of the cause's own steps."""
+    usual = cause.reach[1] - cause.reach[0]
+    step = given or (cause.step if cause.held else float(f"{usual / LONG_STEPS:.1g}")) or cause.span
+    return max(round(step / cause.step), 1) * cause.step if cause.step else step
 
 
 class Menu(NamedTuple):
@@ -72,12 +77,18 @@ class Menu(NamedTuple):
         for lever in usable:
             numbers[1:] += lever.steps * numbers[:-1]
         PLANS.check(numbers.sum(), "These levers allow")
+
+        # A plan picks some levers, and one of the places that belong to each.
         starts = np.cumsum([1, *(lever.steps for lever in usable)])
-        sets = (each for size in range(changes + 1) for each in combinations(starmap(range, pairwise(starts)), size))
-        places = np.array([(*plan, 0, 0, 0)[:MOST_CHANGES] for chosen in sets for plan in product(*chosen)])
+        own_places = [range(start, end) for start, end in pairwise(starts)]
+        picks = (pick for size in range(changes + 1) for pick in combinations(own_places, size))
+        plans = (plan for pick in picks for plan in product(*pick))
+        places = np.array([plan + (0,) * (MOST_CHANGES - len(plan)) for plan in plans])
+
         plan, change = np.nonzero(places)
-        lever_of, steps = np.searchsorted(starts, places, "right") - 1, np.zeros((len(places), len(usable)), np.int8)
-        steps[plan, lever_of[plan, change]] = (places - starts[lever_of] + 1)[plan, change]
+        lever_of = np.searchsorted(starts, places[plan, change], "right") - 1
+        steps = np.zeros((len(places), len(usable)), np.int8)
+        steps[plan, lever_of] = places[plan, change] - starts[lever_of] + 1
         costs = (steps @ [lever.cost for lever in usable]).round(9)
         order = np.argsort(costs, kind="stable")
         return cls(usable, steps[order], places[order], costs[order])

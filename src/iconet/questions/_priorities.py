@@ -6,8 +6,9 @@ import numpy as np
 
 from iconet._work import unwatched
 from iconet.fitting import Fitted
-from iconet.questions._counterfactual import groups
+from iconet.questions._abduction import groups
 from iconet.questions._levers import Plans, levers
+from iconet.questions._prediction import Counterfactuals
 from iconet.study import Coded, Variable
 
 LIKELY, UNLIKELY = 0.5, 0.05  # One change beats another if it does better this often, and worse no more than this.
@@ -30,11 +31,11 @@ def priorities(fitted: Fitted, person: Coded, outcome: int) -> list[Priority]:
     values = np.full((len(moves), person.causes.shape[1]), np.nan)
     for row, (lever, value) in zip(values, moves, strict=True):
         row[lever.position] = value
-    plans = Plans(np.repeat(values, group.causes.shape[1], 0))
-    sure, doubted = (each.take(np.zeros(len(moves), int)) for each in (group, group.doubted()))
-    changes = sure.mean(sure.moved(sure.after(plans))[0])[:, outcome]
+    plans, copies = Plans(np.repeat(values, group.imputations.count, 0)), np.zeros(len(moves), int)
+    people = Counterfactuals.of(group).take(copies)
+    changes = people.group.mean(people.under(plans))[:, outcome]
     good = -1 if fitted.codebook.outcomes[outcome].measure.better == "lower" else 1
-    gains = good * doubted.moved(doubted.after(plans))[0][:, :, outcome]
+    gains = good * people.with_parameter_draws().under(plans)[:, :, outcome]  # [move, imputation, scenario]
 
     def beats(one: np.ndarray, other: np.ndarray | float) -> bool:
         better, worse = (group.weights[0] @ (each > 1e-6).mean(-1) for each in (one - other, other - one))
@@ -42,7 +43,8 @@ def priorities(fitted: Fitted, person: Coded, outcome: int) -> list[Priority]:
 
     found, rank, leader = [], 0, None
     for at in np.argsort(-good * changes, kind="stable"):
-        if (clear := beats(gains[at], 0.0)) and (leader is None or beats(gains[leader], gains[at])):
+        clear = beats(gains[at], 0.0)
+        if clear and (leader is None or beats(gains[leader], gains[at])):
             rank, leader = rank + 1, at
         found.append(Priority(moves[at][0].cause, float(moves[at][1]), float(changes[at]), rank if clear else None))
     return found

@@ -7,87 +7,100 @@ the rest as an effect of x. A true what-if keeps φ, so it lowers u by γ for ea
 
 from functools import partial
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from iconet._arrays import Floats
 from iconet._errors import InputError
+from iconet._notes import Notes, Remark
 from iconet._work import Progress, on_all_cores
 from iconet.fitting import Fitted
+from iconet.questions._abduction import groups
 from iconet.questions._change import Change, Step
-from iconet.questions._counterfactual import Group, groups
-from iconet.questions._labels import RULED_OUT, ruled_out
+from iconet.questions._figures import CHANGE, act
+from iconet.questions._prediction import Counterfactuals
+from iconet.questions._remarks import RULED_OUT, ruled_out
+from iconet.questions._result import Result
 from iconet.questions._totals import Totals, thinned
-from iconet.study import Cohort
+from iconet.study import Coded, Cohort
 
 # The factor's steps per step of the cause at which effects are worked out. They are nearly straight in between.
 SLOPES = np.array([-3, -1.2, -0.5, -0.15, 0, 0.15, 0.5, 1.2, 3])
 LOADED = 0.15  # An outcome with a lower loading does not help to tell the others' apart.
 SPLIT = "two outcomes do not show how they share the factor, so this is the worst case, and the range takes in all"
 UNSEEN = "with no factor, the tie is to all that the causes leave unexplained, which is the worst case"
+NO_TIE = Remark("other", "no tie up to 0.95 explains it away")
 
 
 def sensitivity(
     fitted: Fitted, cohort: Cohort, change: Change, versus: Change, tie: float | None, level: float, progress: Progress
-) -> pl.DataFrame:
+) -> Result:
     """For the one cause that is changed or else, in turn, for a step up in each."""
-    stretches, note = _stretches(fitted.estimator.loadings)
+    stretches, caveats = _stretches(fitted.estimator.loadings)
     if tie is not None and not (isinstance(tie, Real) and -1 < tie < 1):
         raise InputError(f"`tie` is a correlation between −1 and 1, but it is {tie!r}.")
-    pairs = _questions(fitted, change, versus)
-    coded = thinned(cohort, len(pairs))
-    units, some = coded.design.units(), len(coded.ids)
-    about = [*cohort.remarks, f"averaged over a sample of {some:,}" * (some < cohort.survey.size)]
-    stated = (tie or 0) / np.sqrt(1 - (tie or 0) ** 2) * stretches
+    questions, causes = _questions(fitted, change, versus), fitted.codebook.causes
+    coded = thinned(cohort, len(questions))
+    shared = [Remark("sample", text) for text in cohort.remarks]
+    if len(coded.ids) < cohort.survey.size:
+        shared.append(Remark("sample", f"averaged over a sample of {len(coded.ids):,}"))
+    stated = (tie or 0) / np.sqrt(1 - (tie or 0) ** 2) * stretches  # as slopes: [least, fitted, most; outcome]
     slopes = np.union1d(SLOPES, stated)
-    totals = {key: [Totals(fitted, coded.design, units) for _ in slopes] for j in pairs for key in ((j, 0), (j, 1))}
 
-    def add(group: Group, key: tuple[int, int]) -> None:
-        (j, side), everyone = key, np.ones(len(group.people), bool)
-        asked, before = pairs[j][side], group.causes[..., j].ravel()
-        steps = (asked.of_cause(j, before) - before) / fitted.debiasing.given_the_others(j)[0]
-        for slope, total in zip(slopes, totals[key], strict=True) if asked.steps else ():
-            total.add(
-                group, group.act(asked, fitted.estimator.with_factor_shifted(group.scenarios, -slope * steps)), everyone
-            )
+    rows, remarks = [], []
+    for j, effects in _effects(fitted, coded, questions, slopes, level, progress).items():
+        asked, measured_ties = questions[j][0], fitted.debiasing.given_the_others(j)[1]
+        assumed = ruled_out(fitted, asked)
+        for k, outcome in enumerate(fitted.codebook.outcomes):
+            needed = _root(slopes, effects[:, 0, k]) / stretches[2, k]
+            row: dict[str, Any] = {"cause": causes[j].name, "change": str(asked), "outcome": outcome.name}
+            row |= zip(("mean_change", "low", "high"), effects[np.searchsorted(slopes, 0), :, k], strict=True)
+            row["tie_to_explain_away"] = needed / np.hypot(1, needed)
+            row["strongest_measured_tie"] = measured_ties.max()
+            row["yardstick"] = causes[measured_ties.argmax()].name if measured_ties.any() else None
+            if tie is not None:
+                values, lows, highs = effects[np.searchsorted(slopes, stated[:, k]), :, k].T
+                row |= {"tie": tie, "tied_change": values[1], "tied_low": lows.min(), "tied_high": highs.max()}
+            rows.append(row)
+            own = [*caveats, NO_TIE] if np.isnan(needed) else caveats
+            remarks.append(([RULED_OUT] if assumed[k] else own) + shared)
+    table, notes = pl.DataFrame(rows, schema_overrides={"yardstick": pl.String}), Notes.of_rows(remarks)
+    return Result(table.fill_nan(None).with_columns(notes.series()), notes)
+
+
+def _effects(
+    fitted: Fitted,
+    coded: Coded,
+    questions: dict[int, tuple[Change, Change]],
+    slopes: Floats,
+    level: float,
+    progress: Progress,
+) -> dict[int, Floats]:
+    """For each cause, its mean effect at each slope: [slope; value, low, high; outcome]."""
+    units = coded.design.units()
+    arms = [(j, arm) for j, pair in questions.items() for arm, change in enumerate(pair) if change.steps or arm == 0]
+    totals = {key: [Totals(fitted, coded.design, units) for _ in slopes] for key in arms}
+
+    def add(people: Counterfactuals, key: tuple[int, int]) -> None:
+        (j, arm), group = key, people.group
+        change, before = questions[j][arm], group.imputations.rows[:, j]
+        in_sds = (change.of_cause(j, before) - before) / fitted.debiasing.given_the_others(j)[0]
+        for slope, total in zip(slopes, totals[key], strict=True):
+            action = act(people, change, fitted.estimator.with_factor_shifted(group.scenarios, -slope * in_sds))
+            total.add(group, np.ones(len(group.people), bool), action.after, action.means)
 
     for group in groups(fitted, coded, progress):
-        list(on_all_cores(partial(add, group), totals))
+        list(on_all_cores(partial(add, Counterfactuals.of(group)), arms))
 
-    rows, degrees, causes = [], fitted.debiasing.degrees_of_freedom, fitted.codebook.causes
-    for j, (asked, baseline) in pairs.items():
-        sides = zip(totals[j, 0], totals[j, 1], strict=True)
-        effects = [
-            new.estimate("change") - old.estimate("change") if baseline.steps else new.estimate("change")
-            for new, old in sides
-        ]
-        found = np.array([effect.with_interval(level, degrees) for effect in effects])  # [slope, value or end, outcome]
-        ties, assumed = fitted.debiasing.given_the_others(j)[1], ruled_out(fitted, asked)
-        for k, outcome in enumerate(fitted.codebook.outcomes):
-            plain, tied = found[slopes == 0, :, k][0], found[np.searchsorted(slopes, stated[:, k]), :, k]
-            needed = _root(slopes, found[:, 0, k]) / stretches[2, k]
-            remarks = (
-                [RULED_OUT] if assumed[k] else [note, "no tie up to 0.95 explains it away" * bool(np.isnan(needed))]
-            )
-            rows.append(
-                {"cause": causes[j].name, "change": str(asked), "outcome": outcome.name}
-                | dict(zip(("mean_change", "low", "high"), plain, strict=True))
-                | {"tie_to_explain_away": needed / np.hypot(1, needed), "strongest_measured_tie": ties.max()}
-                | {"yardstick": causes[ties.argmax()].name if ties.any() else None}
-                | (
-                    {}
-                    if tie is None
-                    else {
-                        "tie": tie,
-                        "tied_change": tied[1, 0],
-                        "tied_low": tied[:, 1].min(),
-                        "tied_high": tied[:, 2].max(),
-                    }
-                )
-                | {"note": "; ".join(filter(None, remarks + about))}
-            )
-    return pl.DataFrame(rows, schema_overrides={"yardstick": pl.String}).fill_nan(None)
+    found = {}
+    for j in questions:
+        effects = [total.debiased(CHANGE) for total in totals[j, 0]]
+        if (j, 1) in totals:
+            effects = [new - old.debiased(CHANGE) for new, old in zip(effects, totals[j, 1], strict=True)]
+        found[j] = np.array([effect.with_interval(level, fitted.debiasing.degrees_of_freedom) for effect in effects])
+    return found
 
 
 def _questions(fitted: Fitted, change: Change, versus: Change) -> dict[int, tuple[Change, Change]]:
@@ -111,19 +124,18 @@ def _questions(fitted: Fitted, change: Change, versus: Change) -> dict[int, tupl
     return questions
 
 
-def _stretches(loadings: Floats) -> tuple[Floats, str]:
+def _stretches(loadings: Floats) -> tuple[Floats, list[Remark]]:
     """What each outcome's true loading could be, as a multiple of the fitted one: [least, fitted, most; outcome]."""
-    stretches, (*others, second, first) = np.ones((3, len(loadings))), np.argsort(np.r_[0, loadings]) - 1
-    if not loadings.any():
-        return stretches * [[0], [1], [1]], UNSEEN
-    if len(others) > 1 and loadings[others[-1]] >= LOADED:
-        return stretches, ""
-    # Only the product of the two is known, and neither is above 1.
-    stretches[0, [first, second]], stretches[2, [first, second]] = (
-        loadings[[second, first]],
-        1 / loadings[[first, second]],
-    )
-    return stretches, SPLIT
+    stretches, ranked = np.ones((3, len(loadings))), np.argsort(loadings)[::-1]
+    if len(loadings) < 2 or not loadings.any():
+        stretches[0] = 0
+        return stretches, [Remark("worst case", UNSEEN)]
+    if len(ranked) > 2 and loadings[ranked[2]] >= LOADED:
+        return stretches, []
+    # Only the product of the two largest is known, and neither is above 1.
+    two = ranked[:2]
+    stretches[0, two], stretches[2, two] = loadings[two[::-1]], 1 / loadings[two]
+    return stretches, [Remark("worst case", SPLIT)]
 
 
 def _root(slopes: Floats, effects: Floats) -> float:

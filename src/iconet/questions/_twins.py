@@ -4,28 +4,32 @@ import numpy as np
 import polars as pl
 
 from iconet._errors import InputError
+from iconet._notes import Notes
 from iconet._words import show
 from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._change import Change
 from iconet.questions._people import what_if
+from iconet.questions._result import Result
 from iconet.study import Cohort, Variable
 
 PEOPLE = 1_000_000  # Among whom pairs are sought, since all of them must be in memory at once.
 
 
-def twins(fitted: Fitted, cohort: Cohort, change: Change, level: float, progress: Progress) -> pl.DataFrame:
+def twins(fitted: Fitted, cohort: Cohort, change: Change, level: float, progress: Progress) -> Result:
     """For each set of answers, the two people whose changes differ most. The most different pairs come first."""
     if not change.steps:
         raise InputError('Say what to change, as in set={"sleep": 0}.')
     codebook, coded = fitted.codebook, cohort.some(PEOPLE)
-    coded = coded.only(coded.complete & change.differs(Change(), coded.causes))
+    # People whose answers were pooled did not give the same one.
+    coded = coded.only(coded.complete & ~coded.pooled.any(1) & change.differs(Change(), coded.causes))
     alike = pl.DataFrame(coded.causes + 0.0, orient="row").select(pl.struct(pl.all()).rank("dense")).to_series()
     group = alike.to_numpy().astype(int)
     sizes = np.bincount(group)
     shared = sizes[group] > 1
     coded, group = coded.only(shared), group[shared]
-    answers, outcomes = what_if(fitted, coded, change, level, progress), len(codebook.outcomes)
+    result, outcomes = what_if(fitted, coded, change, level, progress), len(codebook.outcomes)
+    answers = result.table
 
     spans = pl.Series([outcome.span for outcome in codebook.outcomes])
     person, outcome = np.divmod(np.arange(len(answers)), outcomes)
@@ -42,15 +46,17 @@ def twins(fitted: Fitted, cohort: Cohort, change: Change, level: float, progress
     chosen = np.array(pairs["person"].to_list(), int).ravel()
     same = [", ".join(map(_answer, codebook.causes, row)) for row in coded.causes[chosen[::2]]]
     pair = np.arange(len(chosen) * outcomes) // (2 * outcomes)
-    return answers[(outcomes * chosen[:, None] + np.arange(outcomes)).ravel()].select(
+    rows = (outcomes * chosen[:, None] + np.arange(outcomes)).ravel()
+    notes = Notes.of_rows(result.remarks(row) for row in rows)
+    notes.add(cohort.survey.size > PEOPLE, f"sought among a sample of {PEOPLE:,}", "sample")
+    table = answers[rows].select(
         pl.Series("pair", pair + 1),
         pl.exclude("note"),
         pl.Series("answers", same, pl.String).gather(pair),
         pl.Series("people_alike", sizes[group[chosen[::2]]][pair]),
-        pl.col("note")
-        .add(f"; sought among a sample of {PEOPLE:,}" * (cohort.survey.size > PEOPLE))
-        .str.strip_prefix("; "),
+        notes.series(),
     )
+    return Result(table, notes, result.asked, result.moved)
 
 
 def _answer(cause: Variable, value: float) -> str:

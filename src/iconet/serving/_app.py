@@ -82,7 +82,7 @@ def application(fitted: Fitted, survey: Survey | None, port: int, token: str) ->
         found = advice(fitted, asked.answers.coded(codebook), asked.goal)
         return msgspec.structs.asdict(found) | {"html": render("advice.html", fitted=fitted, advice=found)}
 
-    what_if(_WhatIf(Answers()))  # Compiles now, and not at the first move of a control.
+    what_if(_WhatIf(Answers()))  # Loads the templates now, and not at the first move of a control.
     routes = [Route("/", page), Route("/api/model", model), Route("/api/person", person)]
     routes += [
         Route("/api/outlook", _posted(_WhatIf, what_if), methods=["POST"]),
