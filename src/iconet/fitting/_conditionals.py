@@ -14,9 +14,9 @@ from iconet.fitting._multinomial import Multinomial
 from iconet.model._bins import CONSTANT, FIRST_INDICATOR, SCORE, SCORE_SQUARED, VALUE, VALUE_SQUARED, Bins
 from iconet.model._imputation import Conditional, regressions
 
-FEW_LEVELS = 8  # An ordered cause with no more may really be unordered groups, and gets indicators in place of steps.
+FEW_LEVELS = 16  # An ordered cause with no more may really be unordered groups, and gets an indicator of each.
 # Limits on the work: the terms of each kind that get an exact test in a round, and the rounds.
-SHORTLIST, ROUNDS = 12, 4
+SHORTLIST, ROUNDS = 12, 8
 
 # Here a term is three numbers: its T, a row of the cause's own basis, and its F and G, rows of the features.
 # These two follow the features of the table's columns.
@@ -152,9 +152,10 @@ def _functions(bins: Bins, step_every: int) -> Ints:
     indicators = FIRST_INDICATOR + np.arange(size)
     if bins.nominal:
         return np.r_[SCORE, indicators]
-    if size <= FEW_LEVELS:
-        return np.r_[SCORE, VALUE, VALUE_SQUARED, indicators]
-    return np.r_[SCORE, VALUE, SCORE_SQUARED, VALUE_SQUARED, size + indicators[1::step_every]]
+    steps = size + indicators
+    if size <= FEW_LEVELS:  # A step at either end would repeat an indicator.
+        return np.r_[SCORE, VALUE, VALUE_SQUARED, indicators, steps[2:-1]]
+    return np.r_[SCORE, VALUE, SCORE_SQUARED, VALUE_SQUARED, steps[1::step_every]]
 
 
 def _factors(bins: Bins) -> Ints:
