@@ -48,13 +48,15 @@ def case_study(
         for method in METHODS
         for domain, study in studies.items()
     }
-    folder = out / f"case-study{'-simulated' * bool(world)}{'-quick' * quick}"
+    name = "case-study-simulated" if world else "case-study"
+    folder = out / (f"{name}-quick" if quick else name)
     answers = survey.table.select(sorted(map(survey.find, design.columns()))).write_csv().encode()
     tables = run_jobs(jobs, folder, {"seed": seed, "data": sha256(answers + msgspec.json.encode(design)).hexdigest()})
     source = "simulated" if world else survey.source
     for name, table in tables.items():
         save_table(table.with_columns(data=pl.lit(source)), folder / f"{name}.csv")
-    _draw(tables["table-6"], folder, f"{'simulated data' if world else source}{', quick mode' * quick}")
+    caption = "simulated data" if world else source
+    _draw(tables["table-6"], folder, f"{caption}, quick mode" if quick else caption)
 
     parts: list[str | pl.DataFrame] = [
         *survey.notes,
@@ -71,7 +73,8 @@ def case_study(
             "Counterfactual error in SD on held-out people, beside the baseline of answering with no change:",
             means,
         ]
-    return [*parts, f"Tables 2, 3 and 6 and Figures 7 and 8 are in {folder}.", *[QUICK_NOTE] * quick]
+    parts.append(f"Tables 2, 3 and 6 and Figures 7 and 8 are in {folder}.")
+    return [*parts, QUICK_NOTE] if quick else parts
 
 
 def _analyse(
@@ -86,10 +89,8 @@ def _analyse(
     progress: Progress,
 ) -> Tables:
     halves = {"training": _rows(survey, training), "test": _rows(survey, held_out)}
-    model, everyone = (
-        fitted(halves["training"], study, method, quick, seed, progress),
-        _rows(survey, np.r_[training, held_out]),
-    )
+    model = fitted(halves["training"], study, method, quick, seed, progress)
+    everyone = _rows(survey, np.r_[training, held_out])
     codebook, keys = model.fitted.codebook, {"method": method, "pair": [*study.outcomes][-1]}
     errors = {rows: factual_errors(model, people) for rows, people in halves.items()}
     population = model.population(everyone).drop("downstream", "mean_arithmetic", "mean_modelled", strict=False)

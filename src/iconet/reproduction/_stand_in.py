@@ -50,7 +50,8 @@ class StandIn:
             elif item.name in held:
                 codes = self.table[item.name].to_numpy()[people]
             else:
-                pushed = item.weights @ standardised[item.parents] * np.exp(GAIN * factor * bool(item.loading))
+                gain = np.exp(GAIN * factor) if item.loading else 1
+                pushed = item.weights @ standardised[item.parents] * gain
                 trait = pushed + item.loading * factor + self._noise[j, people]
                 if item.name not in self._cuts:
                     self._cuts[item.name] = np.quantile(trait, item.shares.cumsum()[:-1])

@@ -65,7 +65,7 @@ def synthetic(out: Path, quick: bool, seed: int) -> list[str | pl.DataFrame]:
         f"The default method has the lower counterfactual error on {lower} of the {len(numbers)} sets, and is "
         f"{by_set.select(pl.sum('paper') / pl.sum('factor')).item():.0f} times lower on average.",
         f"Figures 4 to 6 and their tables are in {folder}.",
-        *[QUICK_NOTE] * quick,
+        *([QUICK_NOTE] if quick else []),
     ]
 
 
@@ -73,7 +73,10 @@ def _draw_people(number: int, quick: bool, seed: int) -> tuple[PaperWorld, dict[
     world, size = PaperWorld(*SETS[number][1:]), QUICK_PEOPLE if quick else PEOPLE
     everyone, cut = world.draw(size, seed * len(SETS) + number), round(TRAINING * size)
     halves = {"training": slice(cut), "held out": slice(cut, None)}
-    return world, {rows: People(*(part[some] for part in vars(everyone).values())) for rows, some in halves.items()}
+    return world, {
+        rows: People(everyone.causes[some], everyone.factor[some], everyone.noise[some])
+        for rows, some in halves.items()
+    }
 
 
 def _errors(method: str, number: int, quick: bool, seed: int, progress: Progress) -> Tables:
