@@ -72,6 +72,11 @@ class Splines(NamedTuple):
             return ~np.isin(values, knots)
         return np.zeros(values.shape, bool)
 
+    def rests_on(self, cause: int, knot: float, values: Floats) -> Bools:
+        """Where this knot's spline is not 0. A gap rests on none."""
+        knots, (lower, upper, share) = self.knots[self.cause == cause], self._between(cause, values)
+        return (((knots[lower] == knot) & (share != 1)) | ((knots[upper] == knot) & (share != 0))) & ~np.isnan(values)
+
     def _between(self, cause: int, values: Floats) -> tuple[Ints, Ints, Floats]:
         """The knots below and above each value, and the share of the way from one to the other."""
         knots = self.knots[self.cause == cause]

@@ -17,11 +17,14 @@ SCALES = [Scale(0, 2, 1, nominal=True), Scale(0, 3, 1), Scale(0, 1, 1), Scale()]
 class GuessesZero:
     """An estimator whose residuals are the scores themselves."""
 
+    def __init__(self, outcomes):
+        self.outcome_count = outcomes
+
     def typical(self, causes):
         return None
 
     def outcomes(self, scenarios, causes):
-        return np.broadcast_to([-1.0, 1.0], (len(causes), 1, 2))
+        return np.broadcast_to([-1.0, 1.0], (len(causes), self.outcome_count, 2))
 
 
 def simulated(people=400):
@@ -33,9 +36,9 @@ def simulated(people=400):
 
 
 def corrected(causes, scores):
-    everything = np.ones((4, 1), bool)
-    sample = Sample(causes, scores, SCALES, [Scale()], everything, everything[:, 0], Design.simple(len(causes)))
-    return fit_correction(GuessesZero(), sample, impute=None)
+    acts_on, scales = np.ones((4, scores.shape[1]), bool), [Scale()] * scores.shape[1]
+    sample = Sample(causes, scores, SCALES, scales, acts_on, acts_on[:, 0], Design.simple(len(causes)))
+    return fit_correction(GuessesZero(scores.shape[1]), sample, impute=None)
 
 
 def test_no_knot_is_a_value_that_few_people_hold():
@@ -53,6 +56,17 @@ def test_one_persons_score_hardly_moves_the_correction_at_their_own_row():
     before, after = corrected(causes, scores), corrected(causes, raised)
     own_row = before.splines.mean(causes[:1, None], np.ones((1, 1)))[0]
     assert abs((after.coefficients - before.coefficients) @ own_row) < 2
+
+
+def test_the_only_score_at_a_common_level_is_not_kept_and_the_other_outcome_loses_nothing():
+    causes, scores = simulated()
+    scores, holders = np.c_[scores + causes[:, [0]], scores], np.flatnonzero(causes[:, 0] == 1)
+    scores[holders, 1] = np.nan
+    scores[holders[0], 1] = 10
+    found = corrected(causes, scores)
+    contrast = found.splines.total(0, np.array([1.0, 0.0]), np.array([1.0, -1.0]))
+    assert found.coefficients @ contrast == pytest.approx([1, 0], abs=0.3)
+    assert np.linalg.norm(found.errors @ contrast, axis=1) == pytest.approx([0.1, 1], rel=0.2)
 
 
 def test_splines_give_an_ordered_cause_back_even_past_their_knots():

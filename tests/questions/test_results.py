@@ -1,5 +1,8 @@
 """Results carry as data what their tables say in words."""
 
+import threading
+
+import httpx
 import numpy as np
 import polars as pl
 import pytest
@@ -72,6 +75,21 @@ def test_no_summary_names_or_offers_a_rare_answer(fitted, table, tmp_path):
     report, sheet = ((tmp_path / name).read_text("utf-8") for name in ("report.html", "sheet.html"))
     assert [word for word in ("atoll", "fjord", "tundra", "rare answer") if word in report] == []
     assert "region is a rare answer" in sheet
+
+
+def test_the_page_answers_for_a_rare_answer_and_does_not_offer_it(fitted, table):
+    server = fitted.server(table)
+    threading.Thread(target=server.run, daemon=True).start()
+    address, token = server.address.split("/?token=")
+    with httpx.Client(base_url=address, params={"token": token}, trust_env=False) as api:
+        blank, region = api.get("/").text, api.get("/api/model").json()["causes"][1]
+        answers = api.get("/api/person", params={"id": 0}).json()
+        (score,) = api.post("/api/outlook", json={"answers": answers, "set": {"region": "north"}}).json()["scores"]
+    server.stop()
+    assert [words for _, words in region["choices"]] == ["north", "south"]
+    assert "rare answer" not in blank
+    assert "atoll" not in str(answers)
+    assert "region is a rare answer" in score["note"]
 
 
 def test_people_whom_a_change_leaves_alone_are_not_abduced(default_model, people, monkeypatch):

@@ -123,6 +123,7 @@ class _Regression:
         self.variance_floor = 0.1 * usual + 1e-30
         self.variance_gain = self.residual_variance / (usual + self.variance_floor)
         holders = np.diag(gram) / peaks**2
+        self.is_unseen = holders < 1e-9 * self.people  # Nobody there has this outcome.
         of_cause = splines.cause[:, None] == np.arange(len(allowed))
         self.modelled_share = of_cause * (STEADY / (STEADY + holders))[:, None]  # [spline, cause]
 
@@ -159,7 +160,9 @@ class _Regression:
         between, design_effect = units.errors(sums.influence), 1.0
         if design.clusters is not None and (varies := self.used & (sums.squared_influence > 0)).any():
             design_effect = np.mean((between**2).sum(0)[varies] / sums.squared_influence[varies])
-        sizes, axes = np.linalg.eigh(between.T @ between + design_effect * sums.modelled)
+        # The bias where nobody was seen is left as it is, and is as uncertain as one person's residual.
+        unseen = np.diag(self.is_unseen * self.residual_variance)
+        sizes, axes = np.linalg.eigh(between.T @ between + design_effect * sums.modelled + unseen)
         root = (axes * np.sqrt(sizes.clip(0))).T * self.used
 
         # A slope that rests on a few people, by Kish's count, would give their residuals away. It is taken as 0.

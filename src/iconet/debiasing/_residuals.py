@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from iconet._arrays import Floats, Ints
-from iconet._splines import Splines
+from iconet._splines import MOST_LEVELS, Splines
 from iconet._work import on_all_cores, one_blas_thread
 from iconet.debiasing._correction import FEWEST, Correction
 from iconet.debiasing._regression import Residuals, regress
@@ -27,6 +27,7 @@ def fit_correction(estimator: Estimator, sample: Sample, impute: Impute) -> Corr
     everyone = sample.everyone or Everyone(sample.design.only(usable), lambda: iter([(causes, outcomes)]))
     splines = Splines.of(causes, sample.cause_scales, FEWEST)
     ends = np.transpose([(scale.low, scale.high) for scale in sample.outcome_scales])
+    thin_cells = _thin_cells(causes, outcomes, splines)
 
     def chunks() -> Iterator[tuple[Ints, Floats, Floats]]:
         for rows, causes, outcomes in everyone.placed():
@@ -36,6 +37,9 @@ def fit_correction(estimator: Estimator, sample: Sample, impute: Impute) -> Corr
 
     def residuals(chunk: tuple[Ints, Floats, Floats]) -> Residuals:
         people, causes, outcomes = chunk
+        outcomes = outcomes.copy()
+        for j, level, k in thin_cells:
+            outcomes[splines.rests_on(j, level, causes[:, j]), k] = np.nan
         basis, moments = np.empty((len(causes), len(splines.cause))), np.empty((2, *outcomes.shape))
         gaps = np.isnan(causes).any(1)
         for those in (those for those in (~gaps, gaps) if those.any()):
@@ -58,6 +62,17 @@ def fit_correction(estimator: Estimator, sample: Sample, impute: Impute) -> Corr
         extremes = np.stack([np.nanmin(causes, 0), np.nanmax(causes, 0)])[:, None]
         peaks = splines.mean(extremes, np.ones((2, 1))).max(0).clip(1)
         return regress(splines, peaks, each, sample.acts_on, everyone.design)
+
+
+def _thin_cells(causes: Floats, outcomes: Floats, splines: Splines) -> list[tuple[int, float, int]]:
+    """Each cause, level and outcome where too few of the people behind that level's coefficient have the score."""
+    cells = []
+    for j, column in enumerate(causes.T):
+        if splines.nominal[j] or len(np.unique(column[~np.isnan(column)])) <= MOST_LEVELS:
+            for level in splines.knots[splines.cause == j].tolist():
+                scored = ~np.isnan(outcomes[splines.rests_on(j, level, column)])
+                cells += [(j, level, k) for k in np.flatnonzero(scored.sum(0) < FEWEST).tolist()]
+    return cells
 
 
 def _moments(estimator: Estimator, causes: Floats, weights: Floats, ends: Floats) -> Floats:
