@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import iconet
-from iconet.methods.factor import _likelihood
+from iconet.fitting.factor import _objective
 from iconet.presentation import save_table
 
 resource = pytest.importorskip("resource")
@@ -114,12 +114,12 @@ def test_a_pipe_or_a_device_is_not_replaced(default_model, tmp_path):
     assert (tmp_path / "pipe").is_fifo()
 
 
-@pytest.mark.parametrize("sound_calls", [0, 12, 60])
+@pytest.mark.parametrize("sound_calls", [0, 12, 30])
 def test_a_fit_that_diverges_is_an_error_and_writes_no_model(run, people, monkeypatch, sound_calls):
-    slopes, calls = _likelihood._slopes, iter(range(sound_calls))
+    slopes, calls = _objective._with_gradient, iter(range(sound_calls))
     monkeypatch.setattr(
-        _likelihood,
-        "_slopes",
+        _objective,
+        "_with_gradient",
         lambda *given: [x * (np.nan if next(calls, None) is None else 1) for x in slopes(*given)],
     )
     people.write_csv("p.csv")

@@ -38,7 +38,7 @@ def simulated(people=400):
 def corrected(causes, scores):
     acts_on, scales = np.ones((4, scores.shape[1]), bool), [Scale()] * scores.shape[1]
     sample = Sample(causes, scores, SCALES, scales, acts_on, acts_on[:, 0], Design.simple(len(causes)))
-    return fit_correction(GuessesZero(scores.shape[1]), sample, impute=None)
+    return fit_correction(GuessesZero(scores.shape[1]), sample, imputer=None)
 
 
 def test_no_knot_is_a_value_that_few_people_hold():

@@ -16,13 +16,15 @@ PAPER = """input_causes input_levels input_means input_sds base_inputs base_is_s
 base_target_units base_widths base_parameters residual_sds target_zeros target_units encoder_widths encoder_parameters
 decoder_widths decoder_parameters outcome_ends epochs factor_quantiles factor_signs factual_errors"""
 ARRAYS = {
-    "imputation": "cuts far precision values",
-    "estimator": """direction rungs loadings doubt.draws doubt.positions
-        frame.basis.cause frame.basis.centre frame.basis.level frame.basis.mixing frame.basis.pairs frame.basis.powered
-        frame.basis.ramp_column frame.basis.ramp_ends frame.basis.spread frame.basis.warps frame.common frame.floor
-        frame.grid frame.link.ends frame.link.knots frame.link.log_slopes frame.link.mean_ramps frame.link.modes
-        frame.link.step frame.reach units.centre units.ends units.logged units.order units.origin units.spread
-        weights.bends weights.directions weights.link weights.shape weights.terms""",
+    "imputation": "bin_values bin_shares nominal precision intercepts slopes terms coefficients",
+    "support": "bin_values bin_shares nominal precision distance_limit",
+    "estimator": """acts_on form index_scale least_spread factor.nodes factor.direction factor.loadings
+        basis.location basis.scale basis.line_causes basis.indicator_causes basis.indicator_levels basis.power_causes
+        basis.ramp_causes basis.ramp_knots basis.ramp_is_smooth basis.margins basis.products
+        ordinal.outcomes ordinal.knots ordinal.ramp_means ordinal.step ordinal.lowest ordinal.highest
+        continuous.outcomes continuous.logged continuous.location continuous.scale
+        estimate.linear estimate.directions estimate.index estimate.hidden estimate.shape_0 estimate.shape_1
+        draws.linear draws.directions draws.index draws.hidden draws.shape_0 draws.shape_1""",
     "debiasing": DEBIASING,
 }
 
@@ -55,7 +57,7 @@ def test_the_file_is_one_manifest_and_named_arrays(saved):
 
 
 def test_the_papers_method_keeps_its_networks_and_no_debiasing(paper_model):
-    names = {name for name in paper_model.fitted.arrays if not name.startswith("imputation/")}
+    names = {name for name in paper_model.fitted.arrays if not name.startswith(("imputation/", "support/"))}
     assert names == {f"estimator/{name}" for name in PAPER.split()}
 
 
@@ -99,7 +101,7 @@ def test_pickles_are_never_opened(saved, tmp_path):
     (tmp_path / "p.iconet").write_bytes(pickle.dumps({}))
     pickled = io.BytesIO()
     np.save(pickled, np.array([{}], object))
-    inside = zipped(tmp_path / "q.iconet", members(saved) | {"estimator/direction.npy": pickled.getvalue()})
+    inside = zipped(tmp_path / "q.iconet", members(saved) | {"estimator/factor.direction.npy": pickled.getvalue()})
     for path in (tmp_path / "p.iconet", inside):
         with pytest.raises(iconet.InputError, match="not an iconet model"):
             iconet.load(path)
@@ -149,8 +151,8 @@ def test_a_manifest_that_was_edited_is_refused_or_still_a_model(saved, tmp_path,
 def test_an_array_that_cannot_be_right_is_refused(saved, tmp_path, fault):
     content, array = members(saved), io.BytesIO()
     if fault.startswith("a weight"):
-        np.save(array, np.load(io.BytesIO(content["estimator/weights.terms.npy"])) * np.nan)
+        np.save(array, np.load(io.BytesIO(content["estimator/estimate.linear.npy"])) * np.nan)
     else:
         np.lib.format.write_array_header_1_0(array, {"descr": "<f8", "fortran_order": False, "shape": (10**13,)})
     with pytest.raises(iconet.InputError, match="damaged"):
-        iconet.load(zipped(tmp_path / "e.iconet", content | {"estimator/weights.terms.npy": array.getvalue()}))
+        iconet.load(zipped(tmp_path / "e.iconet", content | {"estimator/estimate.linear.npy": array.getvalue()}))

@@ -103,12 +103,12 @@ def test_people_whom_a_change_leaves_alone_are_not_abduced(default_model, people
 def test_imputations_count_by_their_own_weight_times_the_evidence(default_model, people, monkeypatch):
     """With all the weight on one imputation, the answer is that of the completed row."""
 
-    def impute(self, causes, outcomes, count):
+    def impute(self, causes, count):
         values = np.repeat(causes[:, None], count, 1)
         values[:, :, 0] = np.arange(count) % 5
         return values, np.tile(np.where(np.arange(count) == 3, 0.0, -np.inf), (len(causes), 1))
 
-    monkeypatch.setattr(type(default_model.fitted.cause_model), "impute", impute)
+    monkeypatch.setattr(type(default_model.fitted.imputer), "impute", impute)
     some = people.drop_nulls().head(5)
     blank, known = (default_model.what_if(some.with_columns(sleep=value), set={"sleep": 0}) for value in (None, 3))
     for column in ("change", "change_common"):

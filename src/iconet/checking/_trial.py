@@ -78,7 +78,7 @@ class Trial:
     @cached_property
     def basis(self) -> Floats:
         """Each person's splines. A gap gets its likely values."""
-        values, log_weights = self.fitted.cause_model.impute(self.coded.causes, None, IMPUTATIONS)
+        values, log_weights = self.fitted.imputer.impute(self.coded.causes, IMPUTATIONS)
         return self.splines.mean(values, softmax(log_weights, 1))
 
     @cached_property

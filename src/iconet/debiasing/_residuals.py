@@ -1,7 +1,7 @@
 """The fitted people's residuals under an estimator, a chunk at a time."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -11,17 +11,14 @@ from iconet._splines import MOST_LEVELS, Splines
 from iconet._work import on_all_cores, one_blas_thread
 from iconet.debiasing._correction import FEWEST, Correction
 from iconet.debiasing._regression import Residuals, regress
-from iconet.model import Estimator, Everyone, Sample
-
-#: From causes with gaps, no outcomes and a count, to [person, imputation, cause] and the imputations' log weights.
-Impute: TypeAlias = Callable[[Floats, None, int], tuple[Floats, Floats]]
+from iconet.model import Estimator, Everyone, Imputer, Sample
 
 IMPUTATIONS = 8
 _CHUNK = 4096  # People at once.
 _KEPT_CELLS = 20_000_000  # People times splines, up to which they stay in memory between the regression's two passes.
 
 
-def fit_correction(estimator: Estimator, sample: Sample, impute: Impute) -> Correction:
+def fit_correction(estimator: Estimator, sample: Sample, imputer: Imputer) -> Correction:
     usable = ~np.isnan(sample.outcomes).all(1) & (sample.design.weights > 0)
     causes, outcomes = sample.causes[usable], sample.outcomes[usable]
     everyone = sample.everyone or Everyone(sample.design.only(usable), lambda: iter([(causes, outcomes)]))
@@ -45,7 +42,7 @@ def fit_correction(estimator: Estimator, sample: Sample, impute: Impute) -> Corr
         for those in (those for those in (~gaps, gaps) if those.any()):
             if those is gaps:
                 # Blind to the outcomes, as the regressors of their residuals must be.
-                values, log_weights = impute(causes[gaps], None, IMPUTATIONS)
+                values, log_weights = imputer.impute(causes[gaps], IMPUTATIONS)
             else:
                 values, log_weights = causes[those, None], np.zeros((those.sum(), 1))
             weights = softmax(log_weights, 1)

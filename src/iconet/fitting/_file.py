@@ -19,8 +19,7 @@ from iconet.debiasing import Debiasing, NoDebiasing, RegressionDebiasing
 from iconet.fitting._fitted import Fitted
 from iconet.fitting._methods import DEFAULT, METHODS
 from iconet.fitting._migration import Arrays, from_format_1, in_folders
-from iconet.methods import CauseModel
-from iconet.model import Child
+from iconet.model import Child, Imputer, Support
 from iconet.study import Codebook, Study
 
 FORMAT, VERSION = "iconet-model", 2
@@ -149,7 +148,8 @@ def _assembled(manifest: _Manifest, folders: dict[str, Arrays]) -> Fitted:
     return Fitted(
         study=study,
         codebook=manifest.codebook,
-        cause_model=CauseModel(*(folders["imputation"][field] for field in CauseModel._fields)),
+        imputer=Imputer.from_arrays(folders["imputation"]),
+        support=Support.from_arrays(folders["support"]),
         children=tuple(children),
         estimator=method.from_arrays(folders["estimator"]),
         overlap_estimator=method.from_arrays(folders["without_overlap/estimator"]) if has_overlap else None,
@@ -165,6 +165,6 @@ def _is_whole(fitted: Fitted) -> bool:
     """Whether the study, the codebook and the arrays speak of the same causes and outcomes."""
     codebook, study = fitted.codebook, fitted.study
     names = [[each.name for each in variables] for variables in (codebook.causes, codebook.outcomes)]
-    sizes = len(fitted.cause_model.values), fitted.estimator.outcome_count
+    sizes = len(fitted.imputer.bins), fitted.estimator.outcome_count
     agree = names == [[*study.causes], [*study.outcomes]] and sizes == tuple(map(len, names))
     return agree and codebook.tallies.keys() == {*study.causes, *study.outcomes} and fitted.is_finite

@@ -13,9 +13,9 @@ from iconet._work import Progress, stage
 from iconet.debiasing import Debiasing, NoDebiasing, RegressionDebiasing, fit_correction
 from iconet.discovery import Rule, find_graph, with_causes, with_inputs
 from iconet.fitting._fitted import Fitted
+from iconet.fitting._imputer import fit_imputer, fit_support
 from iconet.fitting._methods import DEFAULT, METHODS
-from iconet.methods import CauseModel
-from iconet.model import Child, Everyone, Sample
+from iconet.model import Child, Everyone, Imputer, Sample
 from iconet.reading import Survey
 from iconet.study import LEAST_PEOPLE, Codebook, Coded, Prepared, Study, in_order, prepare
 
@@ -55,23 +55,24 @@ def _fit_prepared(
     parents = _parents(study, codebook, prepared.coded)
     stages = (stage(progress, n, 1 + (rest is not None) + len(parents)) for n in itertools.count())
     try:
-        cause_model = CauseModel.fit(whole.causes, whole.cause_scales)
-        estimator = method.fit(whole, cause_model, recipe, seed, next(stages))
-        overlap_estimator = method.fit(rest, cause_model, recipe, seed, next(stages)) if rest else None
+        imputer = _imputer_of(whole)
+        estimator = method.fit(whole, imputer, recipe, seed, next(stages))
+        overlap_estimator = method.fit(rest, imputer, recipe, seed, next(stages)) if rest else None
         edges = [_fit_edge(whole, position, own, seed, next(stages)) for position, own in parents.items()]
         debiasing: Debiasing = NoDebiasing()
         if method.debiased and for_averages:
             debiasing = RegressionDebiasing(
-                fit_correction(estimator, whole, cause_model.impute),
-                fit_correction(overlap_estimator, rest, cause_model.impute) if rest and overlap_estimator else None,
-                [(child, fit_correction(child.estimator, sample, own.impute)) for child, sample, own in edges],
+                fit_correction(estimator, whole, imputer),
+                fit_correction(overlap_estimator, rest, imputer) if rest and overlap_estimator else None,
+                [(child, fit_correction(child.estimator, sample, own)) for child, sample, own in edges],
             )
     except np.linalg.LinAlgError as error:
         raise FitError(DIVERGED) from error
     fitted = Fitted(
         study=study,
         codebook=codebook,
-        cause_model=cause_model,
+        imputer=imputer,
+        support=fit_support(whole.causes, imputer),
         children=tuple(child for child, _, _ in edges),
         estimator=estimator,
         overlap_estimator=overlap_estimator,
@@ -86,13 +87,17 @@ def _fit_prepared(
     return fitted
 
 
+def _imputer_of(sample: Sample) -> Imputer:
+    return fit_imputer(sample.causes, sample.outcomes, sample.cause_scales, sample.design.weights)
+
+
 def _fit_edge(
     whole: Sample, position: int, parents: np.ndarray, seed: int, progress: Progress
-) -> tuple[Child, Sample, CauseModel]:
+) -> tuple[Child, Sample, Imputer]:
     """One cause's mechanism, with the sample and the model of its parents that it was fitted from."""
     sample = whole.of_cause(position, parents)
-    cause_model = CauseModel.fit(sample.causes, sample.cause_scales)
-    return Child(position, parents, DEFAULT.fit(sample, cause_model, Recipe(), seed, progress)), sample, cause_model
+    imputer = _imputer_of(sample)
+    return Child(position, parents, DEFAULT.fit(sample, imputer, Recipe(), seed, progress)), sample, imputer
 
 
 def _check(method: str, recipe: Recipe, discover: bool) -> None:

@@ -6,19 +6,19 @@ import numpy as np
 
 from iconet._recipe import Recipe
 from iconet.debiasing import Debiasing
-from iconet.methods import CauseModel
-from iconet.model import Child, Estimator
+from iconet.model import Child, Estimator, Imputer, Support
 from iconet.study import Codebook, Study
 
 # The endings of the names of arrays in which NaN or infinity has a meaning.
-_OPEN = (".level", "units.ends", "/input_levels", "/outcome_ends", "imputation/values", "imputation/cuts")
+_OPEN = ("/input_levels", "/outcome_ends")
 
 
 @dataclass(frozen=True)
 class Fitted:
     study: Study
     codebook: Codebook
-    cause_model: CauseModel
+    imputer: Imputer
+    support: Support
     children: tuple[Child, ...]  # each after its parents
     estimator: Estimator
     overlap_estimator: Estimator | None  # of the outcomes without their overlapping items
@@ -32,7 +32,8 @@ class Fitted:
     @property
     def arrays(self) -> dict[str, np.ndarray]:
         """All that was fitted, under the names of the model file."""
-        folders = {"imputation": self.cause_model._asdict(), "estimator": self.estimator.to_arrays()}
+        folders = {"imputation": self.imputer.to_arrays(), "support": self.support.to_arrays()}
+        folders["estimator"] = self.estimator.to_arrays()
         for number, child in enumerate(self.children):
             folders[f"edges/{number}"] = {"position": np.array(child.position), "parents": child.parents}
             folders[f"edges/{number}/estimator"] = child.estimator.to_arrays()

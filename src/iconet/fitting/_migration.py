@@ -4,6 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from iconet.fitting._copula_migration import migrate_copula
+from iconet.fitting._factor_migration import migrate_factor_model
+
 Arrays: TypeAlias = dict[str, np.ndarray]
 Manifest: TypeAlias = dict[str, Any]
 
@@ -49,7 +52,9 @@ _DEBIASING = {
 def from_format_1(manifest: Manifest, arrays: Arrays) -> tuple[Manifest, Arrays]:
     """The same model in format 2. The arguments are left as they are."""
     old, is_paper = in_folders(arrays), manifest["method"] == "paper"
-    new = {"imputation": _cause_model(old.pop("causes"))}
+    copula = old.pop("causes")
+    imputation, support = migrate_copula(copula["values"], copula["cuts"], copula["precision"], copula["far"])
+    new = {"imputation": imputation, "support": support}
     for folder, own in old.items():
         prefix, is_edge = "" if folder == "method" else f"{folder}/", folder.startswith("edges/")
         if is_edge:
@@ -58,7 +63,7 @@ def from_format_1(manifest: Manifest, arrays: Arrays) -> tuple[Manifest, Arrays]
             new[f"{prefix}estimator"] = _paper_estimator(own, manifest["recipe"])
         else:
             mechanism = {name: array for name, array in own.items() if not name.startswith("remainder.")}
-            new[f"{prefix}estimator"] = _default_estimator(mechanism)
+            new[f"{prefix}estimator"] = migrate_factor_model(mechanism)
         if not is_paper:
             new[f"{prefix}debiasing"] = _debiasing(own)
     named = {f"{folder}/{name}": array for folder, own in new.items() for name, array in own.items()}
@@ -72,14 +77,6 @@ def in_folders(arrays: Arrays) -> dict[str, Arrays]:
         folder, _, name = path.rpartition("/")
         folders.setdefault(folder, {})[name] = array
     return folders
-
-
-def _cause_model(old: Arrays) -> Arrays:
-    return old
-
-
-def _default_estimator(old: Arrays) -> Arrays:
-    return old
 
 
 def _paper_estimator(old: Arrays, recipe: dict[str, Any]) -> Arrays:

@@ -2,6 +2,9 @@
 
 from iconet.model._edges import Causes, Child
 from iconet.model._estimator import Estimator, Scenarios
+from iconet.model._factor_model import FactorModel
+from iconet.model._imputation import Imputer
 from iconet.model._sample import Everyone, Sample
+from iconet.model._support import Support
 
-__all__ = ["Causes", "Child", "Estimator", "Everyone", "Sample", "Scenarios"]
+__all__ = ["Causes", "Child", "Estimator", "Everyone", "FactorModel", "Imputer", "Sample", "Scenarios", "Support"]

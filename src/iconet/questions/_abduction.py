@@ -84,7 +84,7 @@ def each_group(
     ]
 
     def on(people: Ints) -> Result:
-        imputations = Imputations.of(fitted, coded.causes[people], coded.modelled[people] if need_outcomes else None)
+        imputations = Imputations.of(fitted, coded.causes[people])
         group = Group.abduced if need_outcomes else Group.typical
         return work(group(fitted, coded, people, imputations))
 

@@ -19,11 +19,11 @@ class Imputations:
     log_weights: Floats  # [person, imputation]
 
     @classmethod
-    def of(cls, fitted: Fitted, causes: Floats, outcomes: Floats | None) -> "Imputations":
+    def of(cls, fitted: Fitted, causes: Floats) -> "Imputations":
         """If nobody has a gap, each person's own answers are their only one."""
         if not np.isnan(causes).any():
             return cls(causes[:, None], np.zeros((len(causes), 1)))
-        return cls(*fitted.cause_model.impute(causes, outcomes, IMPUTATIONS))
+        return cls(*fitted.imputer.impute(causes, IMPUTATIONS))
 
     @property
     def count(self) -> int:

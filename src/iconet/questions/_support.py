@@ -12,9 +12,9 @@ def unsupported(group: Group, after: Causes, unless_before: bool = False) -> Boo
 
     `unless_before` lets someone who is out there already move, as long as it is not further out.
     """
-    causes, model = after.sure.copy(), group.fitted.cause_model
+    causes, support = after.sure.copy(), group.fitted.support
     for j, drawn in after.drawn.items():
         causes[:, j] = drawn.mean(1)
-    limit = np.maximum(model.far, model.strangeness(group.imputations.rows) + 1e-6) if unless_before else model.far
-    beyond = (model.strangeness(causes) > limit).reshape(group.weights.shape)
+    limit = np.maximum(support.limit, support.distance(group.imputations.rows) + 1e-6 if unless_before else 0)
+    beyond = (support.distance(causes) > limit).reshape(group.weights.shape)
     return group.mean(beyond[..., None, None])[:, 0] > 0.5

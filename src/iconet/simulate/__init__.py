@@ -14,6 +14,7 @@ from iconet.simulate._likert import LikertWorld
 from iconet.simulate._linear import LinearWorld
 from iconet.simulate._paper import PaperWorld
 from iconet.simulate._skewed import SkewedWorld
+from iconet.simulate._surprise import SurpriseWorld
 from iconet.simulate._world import People, World
 
 __all__ = [
@@ -26,5 +27,6 @@ __all__ = [
     "PaperWorld",
     "People",
     "SkewedWorld",
+    "SurpriseWorld",
     "World",
 ]

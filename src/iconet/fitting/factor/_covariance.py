@@ -1,0 +1,39 @@
+"""Draws from the model-averaged posterior.
+
+By the law of total variance, a draw has two parts. One is normal, for the coefficients given how far each is shrunk.
+The other is for the shrinkage itself: a term that may be 0 or may be large is 0 in some draws and large in others, and
+the other terms make up for it as their covariance says.
+"""
+
+import numpy as np
+
+from iconet._arrays import Floats
+from iconet.fitting.factor._information import Quadratic, covariance_root
+from iconet.fitting.factor._prior import Prior
+from iconet.fitting.factor._shrinkage import Averaged
+
+
+def draw_deviations(
+    prior: Prior, averaged: Averaged, variance: Floats, local: Quadratic, count: int, rng: np.random.Generator
+) -> Floats:
+    """From the posterior mean, [draw, term]."""
+    local = local.only(variance[local.listed] > 0)
+    listed, root = local.listed, covariance_root(variance[local.listed], local.information)
+
+    # The sandwich, in each direction in which it is wider than the model's own covariance.
+    sizes, axes = np.linalg.eigh(root @ (local.meat - local.information) @ root.T)
+    normal = rng.normal(size=(count, len(listed)))
+    within = (normal - normal.mean(0)) / normal.std(0) @ (axes * np.sqrt(1 + sizes.clip(0))) @ axes.T @ root
+
+    chances, kept = averaged.marginals.chances, averaged.marginals.kept
+    uniform = (rng.permuted(np.tile(np.arange(count), (len(kept), 1)), axis=1).T + rng.random(len(kept))) / count
+    size = sum(below < uniform for below in chances.cumsum(1).T[:-1])
+    jumps = np.zeros((count, len(variance)))
+    jumps[:, prior.members] = kept[np.arange(len(kept)), size] - (chances * kept).sum(1)
+    jumps *= averaged.kept > 0
+    covariance = root.T @ root
+    between = (jumps * averaged.estimate)[:, listed] / np.diag(covariance) @ covariance
+
+    deviations = np.zeros_like(jumps)
+    deviations[:, listed] = within + between
+    return deviations

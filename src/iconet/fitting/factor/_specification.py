@@ -1,0 +1,55 @@
+"""What is settled before any coefficient is estimated: the families, the basis, the terms, and where they start."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from iconet._arrays import Bools, Floats
+from iconet.fitting.factor._families import choose_families
+from iconet.fitting.factor._features import Features
+from iconet.fitting.factor._interactions import with_interactions
+from iconet.fitting.factor._main_effects import straight_lines, with_curves
+from iconet.fitting.factor._start import starting_values
+from iconet.fitting.factor._terms import Terms, list_terms
+from iconet.model import Sample
+from iconet.model._basis import Basis
+from iconet.model._likelihood import Structure
+from iconet.model.families import Continuous
+
+# The factor's nodes and polynomial degree. Continuous outcomes pin it down more sharply, and show more of its shape.
+ORDINAL_DETAIL, CONTINUOUS_DETAIL = (15, 2), (21, 4)
+LAST_NODE = 3.4  # In SDs; under one person in 1,000 lies beyond.
+# In latent SDs. The nodes resolve no less for an ordinal outcome. A continuous one's is lowered in fitting.
+LEAST_SPREAD, FIRST_LEAST_SPREAD = 0.05, 0.02
+
+
+class Specification(NamedTuple):
+    basis: Basis
+    structure: Structure
+    terms: Terms
+    is_continuous: Bools  # [latent score]
+
+
+def specify(sample: Sample, causes: Floats, outcomes: Floats, seek_factor: bool) -> Specification:
+    """From some of the sample's people, with their causes completed."""
+    basis, groups = straight_lines(causes, sample.cause_scales)
+    standardised = basis.standardised(causes)
+    lines = Features.of(groups, basis.size).mixing @ basis.functions(standardised)
+    chosen = choose_families(lines.T, outcomes, sample.outcome_scales)
+    families, latent = tuple(each.family for each in chosen), np.vstack([each.latent for each in chosen])
+    owners = np.concatenate([family.owners for family in families])
+
+    basis, groups = with_curves(basis, groups, causes, sample.cause_scales, latent)
+    basis, groups = with_interactions(basis, groups, causes, sample.changeable, latent)
+    features = Features.of(groups, basis.size)
+    start = starting_values(features, basis.functions(standardised), latent, owners)
+
+    is_continuous = np.array([isinstance(family, Continuous) for family in families for _ in family.owners])
+    count, degree = CONTINUOUS_DETAIL if is_continuous.any() else ORDINAL_DETAIL
+    nodes = np.linspace(-LAST_NODE, LAST_NODE, count)
+    if start.factor is None or not seek_factor:
+        nodes, degree = np.zeros(1), 0
+    least_spread = np.where(is_continuous, FIRST_LEAST_SPREAD, LEAST_SPREAD)
+    structure = Structure(families, nodes[:, None], start.index_scale[:, None], least_spread[:, None])
+    is_gate = ~np.isin(np.arange(len(owners)), structure.main_scores)
+    return Specification(basis, structure, list_terms(features, chosen, start, degree, is_gate), is_continuous)

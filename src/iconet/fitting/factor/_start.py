@@ -1,0 +1,67 @@
+"""Where fitting starts: a ridge regression, and the factor from the first principal component of its residuals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from iconet._arrays import Floats, Ints
+from iconet.fitting.factor._features import RIDGE, Features, Shape
+
+SIGNIFICANT = 0.01  # The p value below which residuals that go together are taken for a shared factor.
+LEAST_CORRELATION = 0.1  # Between two outcomes, that is worth calling one.
+
+
+class Start(NamedTuple):
+    """Each is [latent score], unless it says otherwise."""
+
+    features: Ints  # that the mean starts with
+    coefficients: Floats  # of those, [latent score, feature]
+    spread: Floats  # of the residuals
+    index_scale: Floats
+    sharing: Floats  # how much each takes of the terms that all share
+    factor: Floats | None  # each loading as a line in the standardised mean, [intercept or slope, latent score]
+
+
+def starting_values(features: Features, functions: Floats, latent: Floats, owners: Ints) -> Start:
+    """From the basis functions as [function, person], and rough latent scores with NaN for a gap."""
+    used = features.having(Shape.CONSTANT, Shape.LINE, Shape.POWER)
+    design = features.mixing[used] @ functions
+    coefficients, penalty = np.zeros((len(latent), len(design))), np.diag(RIDGE * (np.arange(len(design)) > 0))
+    for own, scores in zip(coefficients, latent, strict=True):
+        seen = ~np.isnan(scores)
+        own[:] = np.linalg.solve(design[:, seen] @ design[:, seen].T + penalty, design[:, seen] @ scores[seen])
+    means = coefficients @ design
+    spread = np.sqrt(np.nanmean((latent - means) ** 2, 1)).clip(0.01)
+    residuals, means = np.nan_to_num(latent - means) / spread[:, None], means - coefficients[:, :1]
+    index_scale = means.std(1).clip(0.1)
+    factor = _factor(residuals, means / index_scale[:, None], owners)
+    sharing = _first_component(means @ means.T)
+    return Start(used, coefficients, spread, index_scale, sharing, None if factor is None else factor * spread)
+
+
+def _factor(residuals: Floats, means: Floats, owners: Ints) -> Floats | None:
+    """None if the outcomes share nothing.
+
+    Residuals can go together without being correlated, where the factor multiplies effects of either sign. The
+    component is then taken over the residuals times the means as well.
+    """
+    count, apart, bounded = len(residuals), owners[:, None] != owners, residuals.clip(-3, 3)
+    if not apart.any():
+        return None
+    both = np.vstack([bounded, bounded * np.tanh(means)])
+    statistics = (both @ both.T) ** 2 / (both**2 @ both.T**2 + 1e-9)
+    plain, varying = statistics[:count, :count][apart].sum() / 2, statistics[count:, count:][apart].sum() / 2
+    norms = np.sqrt(both**2 @ (both.T != 0) + 1e-9)  # Among the people who have both outcomes.
+    correlation, pairs = both @ both.T / (norms * norms.T) * np.tile(apart, (2, 2)), apart.sum() / 2
+    is_significant = chdtrc(pairs, plain) < SIGNIFICANT or chdtrc(pairs, varying) < SIGNIFICANT**2
+    if not is_significant or np.abs(correlation).max() < LEAST_CORRELATION:
+        return None
+    if plain > varying:
+        correlation[count:], correlation[:, count:] = 0, 0
+    return _first_component(correlation).reshape(2, count) / 2
+
+
+def _first_component(matrix: Floats) -> Floats:
+    """With a mean square of 1."""
+    return np.linalg.eigh(matrix)[1][:, -1] * np.sqrt(len(matrix))
