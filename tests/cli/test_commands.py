@@ -145,8 +145,8 @@ def test_a_cache_that_others_can_write_to_is_not_used(tmp_path, monkeypatch):
     assert "jax_compilation_cache_dir" not in settings
 
 
-def test_a_command_that_fits_nothing_imports_no_jax(run, paper_model, people):
-    paper_model.save("m.iconet")
+def test_a_command_that_fits_nothing_imports_no_jax(run, model, people):
+    model.save("m.iconet")
     people.write_csv("p.csv")
     commands = ["whatif m.iconet p.csv --set sleep=0", "population m.iconet p.csv", "factor m.iconet p.csv"]
     calls = "; ".join(f"main({command.split()})" for command in commands)
