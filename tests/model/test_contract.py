@@ -1,5 +1,9 @@
 """What must hold for any people asked about, whatever they scored."""
 
+import subprocess
+import sys
+from textwrap import dedent
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +12,23 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import iconet
+
+
+@pytest.fixture(scope="module")
+def varied_model(people, study):
+    """Its `ease` has a spike at zero, and its `strain` lists its causes."""
+    is_shut = pl.Series(np.random.default_rng(0).normal(size=len(people))) + (pl.col("age") - 50) / 20 > 0.4
+    outcomes = study["outcomes"] | {"strain": {"causes": ["income", "region"]}}
+    causes = study["causes"] | {"pain": {"range": [0, 3], "better": "lower"}}
+    table = people.with_columns(ease=pl.col("ease") * ~is_shut)
+    model = iconet.fit(table, study | {"outcomes": outcomes, "causes": causes}, quiet=True)
+    assert "a spike at zero with causes of its own" in model.form
+    return model
+
+
+@pytest.fixture(scope="module", params=["default_model", "paper_model", "varied_model"])
+def model(request):
+    return request.getfixturevalue(request.param)
 
 
 def as_given(values):
@@ -85,6 +106,7 @@ def test_an_answer_does_not_depend_on_the_other_rows(model, people, strangers, c
     assert_frame_equal(model.what_if(crowd, **change).slice(3 * others, len(alone)), alone, check_exact=True)
 
 
+@pytest.mark.parametrize("model", ["default_model", "paper_model"], indirect=True)
 def test_the_same_data_and_seed_give_the_same_answers(model, people, fit_again):
     again = fit_again(model.fitted.method_name)
     assert_frame_equal(again.population(people), model.population(people), check_exact=True)
@@ -98,20 +120,63 @@ def test_a_reloaded_model_answers_as_before(model, people, tmp_path):
         assert_frame_equal(ask(again), ask(model), check_exact=True)
 
 
-def test_scenarios_give_back_the_scores_that_they_came_from(default_model):
-    method = default_model.fitted.estimator
-    # The second person's scores are as unlikely as can be: the healthiest causes, and the worst and best outcomes.
+@pytest.mark.parametrize("model", ["default_model", "varied_model"], indirect=True)
+def test_scenarios_give_back_the_scores_that_they_came_from(model):
+    method = model.fitted.estimator
+    # The last person's scores are as unlikely as can be: the healthiest causes, and the worst and best outcomes.
     causes, scores = (
-        np.array([[2, 0, 1, 0, 1, 40], [0, 3, 0, 0, 0, 40]], float),
-        np.array([[6, 11, 55], [27, -9, 100.0]]),
+        np.array([[2, 0, 1, 0, 1, 40], [2, 0, 1, 0, 1, 40], [0, 3, 0, 0, 0, 40]], float),
+        np.array([[6, 11, 0], [6, 11, 55], [27, -9, 100.0]]),
     )
     back = method.outcomes(method.abduce(causes, scores), causes)
     assert back.mean(-1) == pytest.approx(scores, abs=0.2)
 
 
-def test_fitting_leaves_the_settings_of_jax_alone(model, fit_again):
-    import jax
+def in_a_fresh_process(code, *arguments):
+    done = subprocess.run([sys.executable, "-c", dedent(code), *arguments], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
 
-    before = dict(jax.config.values)
-    fit_again(model.fitted.method_name)
-    assert dict(jax.config.values) == before
+
+def test_importing_and_fitting_leave_the_settings_of_jax_alone():
+    """Here, earlier fits would already have changed them."""
+    in_a_fresh_process("""
+        import jax
+
+        before = dict(jax.config.values)
+        import iconet
+        from iconet.simulate import PaperWorld
+
+        world = PaperWorld(0.5, 0)
+        table = world.table(world.draw(60, 0))
+        iconet.fit(table, causes=["x1"], outcomes=["y1"])
+        iconet.fit(table, world.study, method="paper", base_epochs=1, epochs=1, base_layers=(2,), decoder_layers=(2,))
+        changed = {name for name, value in before.items() if jax.config.values[name] != value}
+        assert not changed, changed
+    """)
+
+
+def test_opening_a_model_and_asking_it_anything_imports_no_jax(root, varied_model, people, tmp_path):
+    varied_model.save(tmp_path / "m.iconet")
+    people.head(60).write_csv(tmp_path / "people.csv")
+    code = """
+        import sys
+        from pathlib import Path
+
+        import iconet
+
+        old, new = map(Path, sys.argv[1:])
+        kinds = "edges", "weighted-with-gaps", "overlap", "paper"
+        for path in [new / "m.iconet", *(old / f"{kind}.iconet" for kind in kinds)]:
+            model, people = iconet.load(path), path.parent / "people.csv"
+            model.what_if(people, set={"pain": 0})
+            model.predict(people)
+            model.factor(people)
+            model.effect(people, set={"pain": 0})
+            model.population(people)
+            if path.stem != "paper":
+                model.sensitivity(people, shift={"income": 1})
+            if path.parent == new:
+                model.recourse(people, "phq9<5")
+            assert "jax" not in sys.modules, path
+    """
+    in_a_fresh_process(code, root / "tests/fitting/format-1", tmp_path)
