@@ -5,6 +5,7 @@ import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -12,6 +13,8 @@ import polars as pl
 from tables import print_table
 
 import iconet
+from iconet.fitting.factor._rounds import Estimation
+from iconet.model._kinds import Kind
 from iconet.simulate import People, SurpriseWorld
 from iconet.simulate._surprise import SURPRISES
 
@@ -27,6 +30,14 @@ def world_of(suite: str, surprise: str, number: int) -> SurpriseWorld:
     return SurpriseWorld(first + number, surprise, size=0.3 + 0.15 * (number % 5), **shape)
 
 
+def only_lines_and_shapes(estimation: Estimation, state: Any) -> np.ndarray:
+    """An infinite cost for every other kind of term."""
+    costs = np.zeros(len(state.coefficients))
+    for batch in estimation.terms.batches:
+        costs[batch.members] = 0 if batch.kind in (Kind.LINES, Kind.SHAPE) else np.inf
+    return costs
+
+
 def with_true_terms(world: SurpriseWorld, fitted: People, asked: People, changed: np.ndarray) -> np.ndarray:
     """The widths of a fit that is given the true terms, and whether the surprise's is clear in it.
 
@@ -34,10 +45,7 @@ def with_true_terms(world: SurpriseWorld, fitted: People, asked: People, changed
     no others, but with the shape of its noise left free.
     """
     if not world.term(fitted.causes).any():
-        from iconet.fitting.factor._prior import PRESENCE
-        from iconet.model._kinds import Kind
-
-        with patch.dict(PRESENCE, dict.fromkeys([Kind.CURVES, Kind.INTERACTIONS, Kind.PERSONAL, Kind.SPREAD], 0.0)):
+        with patch.object(Estimation, "_log_costs", only_lines_and_shapes):
             answers = what_if(world, fitted, asked)
         return (answers["high"] - answers["low"]).to_numpy().reshape(len(changed), -1), np.zeros(2)
     design, before, after = (np.c_[np.ones(len(x)), x, world.term(x)] for x in (fitted.causes, asked.causes, changed))

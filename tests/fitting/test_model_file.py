@@ -16,7 +16,7 @@ PAPER = """input_causes input_levels input_means input_sds base_inputs base_is_s
 base_target_units base_widths base_parameters residual_sds target_zeros target_units encoder_widths encoder_parameters
 decoder_widths decoder_parameters outcome_ends epochs factor_quantiles factor_signs factual_errors"""
 ARRAYS = {
-    "imputation": "bin_values bin_shares nominal precision intercepts slopes terms coefficients",
+    "imputation": "bin_values bin_shares nominal precision intercepts index_slopes terms term_coefficients",
     "support": "bin_values bin_shares nominal precision distance_limit",
     "estimator": """acts_on form index_scale least_spread factor.nodes factor.direction factor.loadings
         basis.location basis.scale basis.line_causes basis.indicator_causes basis.indicator_levels basis.power_causes

@@ -94,7 +94,7 @@ def _basis(old: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], Floats]:
         "ramp_causes": cause[ramp_column],
         "ramp_knots": ramp_ends,
         "ramp_is_smooth": np.isin(ramp_column, powered),
-        "margins": np.vstack([plain, warped]),
-        "products": np.hstack([pairs, columns + pairs]),
+        "margins": np.vstack([plain, warped, np.eye(1, main)]),
+        "products": np.pad(np.hstack([pairs, columns + pairs]), ((0, 1), (0, 0)), constant_values=2 * columns),
     }
     return basis, in_new_functions

@@ -1,4 +1,4 @@
-"""The basis functions f(x) of the causes: lines, indicators, powers, ramps, and products of two of their sums."""
+"""The basis functions f(x) of the causes: lines, indicators, powers, ramps, and products of their sums."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Basis:
     ramp_knots: Floats  # [2, ramp], in SDs: a ramp rises from 0 to 1 between them
     ramp_is_smooth: Bools
     margins: Floats  # [margin, function but the products]: the sums of functions that products are made of
-    products: Ints  # [2, product] of margins
+    products: Ints  # [3, product] of margins. For a product of two, the third is the constant.
 
     @cached_property
     def positions(self) -> Positions:
@@ -73,7 +73,7 @@ class Basis:
         ramps[self.ramp_is_smooth] = smooth
 
         margins = self._sparse_margins @ values[: at.products.start]
-        np.multiply(margins[self.products[0]], margins[self.products[1]], out=values[at.products])
+        margins[self.products].prod(0, out=values[at.products])
         values[at.lines] = standardised[self.line_causes]  # The lines themselves never level off.
         return values
 

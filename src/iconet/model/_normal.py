@@ -1,32 +1,32 @@
-"""The standard normal distribution on an interval, safe far into the tails.
+"""The standard normal distribution on an interval, safe far into the tails."""
 
-The difference of two `log_ndtr` would do the same, but under JAX it evaluates every branch of that function for every
-element, and a fit spends most of its time here.
-"""
+import numpy as np
+from scipy.special import ndtr, ndtri
 
+from iconet._arrays import Floats
 from iconet.model._namespace import Array, namespace, special
 
 FAR = 1e6  # Stands for the open end of an interval, since infinity has no gradient.
-_DEEPEST = 9.0  # SDs out to which single precision still holds a tail's mass and its gradient.
+_DEEPEST = 30.0  # SDs out to which double precision holds a tail's mass.
 
 
 def log_mass(low: Array, high: Array) -> Array:
     """log P(low < Z < high)."""
-    xp, (below, up_to, moved) = namespace(low, high), _in_lower_tail(low, high)
-    return xp.log(xp.maximum(up_to - below, 1e-6 * up_to)) - moved * (_DEEPEST + moved / 2)
+    xp, (start, end) = namespace(low, high), _in_lower_tail(low, high)
+    below, up_to = special(start).log_ndtr(start), special(end).log_ndtr(end)
+    return up_to + xp.log(-xp.expm1(xp.minimum(below - up_to, -1e-6)))
 
 
-def quantile_within(low: Array, high: Array, share: Array) -> Array:
+def quantile_within(low: Floats, high: Floats, share: Floats) -> Floats:
     """The point with this share of the interval's mass below it."""
-    xp, (below, up_to, moved) = namespace(low, high), _in_lower_tail(low, high)
-    mirrored = low > -high
-    point = special(below).ndtri(below + xp.where(mirrored, 1 - share, share) * (up_to - below)) - moved
-    return xp.clip(xp.where(mirrored, -point, point), low, high)
+    (start, end), mirrored = _in_lower_tail(low, high), low > -high
+    below, up_to = ndtr(start), ndtr(end)
+    point = ndtri(below + np.where(mirrored, 1 - share, share) * (up_to - below))
+    point = np.where(end < -_DEEPEST, end, point)
+    return np.clip(np.where(mirrored, -point, point), low, high)
 
 
-def _in_lower_tail(low: Array, high: Array) -> tuple[Array, Array, Array]:
-    """The interval mirrored to the lower tail and moved within reach: the mass below each end, and how far it moved."""
+def _in_lower_tail(low: Array, high: Array) -> tuple[Array, Array]:
+    """The interval or its mirror image, whichever lies lower, since masses keep their digits there."""
     xp = namespace(low, high)
-    start, end = xp.minimum(low, -high), xp.minimum(high, -low)
-    moved, erfc = xp.maximum(-_DEEPEST - end, 0), special(end).erfc
-    return erfc(-(start + moved) * 0.5**0.5) / 2, erfc(-(end + moved) * 0.5**0.5) / 2, moved
+    return xp.minimum(low, -high), xp.minimum(high, -low)

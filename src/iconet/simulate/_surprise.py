@@ -16,8 +16,8 @@ class SurpriseWorld(World):
     """Correlated causes, a factor and two outcomes, in which the first cause holds a `surprise`.
 
     The causes are x1, with `levels` steps or continuous if that is None; a continuous x2; a binary x3; and `others`
-    that run from 0 to 4. Each has a straight-line effect, and the surprise adds a term with a standard deviation of
-    `size`, where the factor and the own noise together have about 1:
+    that run from 0 to 4. Each has a straight-line effect, and the surprise adds a term. What lines miss of that has
+    a standard deviation of `size`, where the factor and the own noise together have about 1:
 
     - "U", "step": the square of x1, or a jump where it passes a threshold;
     - "product", "one group": x1 times x2, or times x3;
@@ -40,7 +40,8 @@ class SurpriseWorld(World):
             self.slopes[0] = self.sizes / 2
         crowd = self.draw(20_000, seed).causes
         self._middle, self._unit = crowd.mean(0), crowd.std(0)
-        self.sizes /= self.term(crowd).std() or 1
+        lines, term = np.c_[np.ones(len(crowd)), crowd], self.term(crowd)
+        self.sizes /= (term - lines @ np.linalg.lstsq(lines, term)[0]).std() or 1
 
     def draw(self, people: int, seed: int) -> People:
         rng = np.random.default_rng(seed)

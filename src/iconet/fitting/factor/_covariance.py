@@ -16,7 +16,7 @@ from iconet.fitting.factor._shrinkage import Averaged
 def draw_deviations(
     prior: Prior, averaged: Averaged, variance: Floats, local: Quadratic, count: int, rng: np.random.Generator
 ) -> Floats:
-    """From the posterior mean, [draw, term]."""
+    """From the posterior mean, [draw, term]. `variance` is that of the normal priors that stand in."""
     local = local.only(variance[local.listed] > 0)
     listed, root = local.listed, covariance_root(variance[local.listed], local.information)
 
@@ -25,15 +25,25 @@ def draw_deviations(
     normal = rng.normal(size=(count, len(listed)))
     within = (normal - normal.mean(0)) / normal.std(0) @ (axes * np.sqrt(1 + sizes.clip(0))) @ axes.T @ root
 
+    # Each term's size under the prior is drawn from its posterior, in a Latin hypercube.
     chances, kept = averaged.marginals.chances, averaged.marginals.kept
     uniform = (rng.permuted(np.tile(np.arange(count), (len(kept), 1)), axis=1).T + rng.random(len(kept))) / count
     size = sum(below < uniform for below in chances.cumsum(1).T[:-1])
     jumps = np.zeros((count, len(variance)))
     jumps[:, prior.members] = kept[np.arange(len(kept)), size] - (chances * kept).sum(1)
-    jumps *= averaged.kept > 0
+    jumps *= averaged.estimate * (averaged.kept > 0)
     covariance = root.T @ root
-    between = (jumps * averaged.estimate)[:, listed] / np.diag(covariance) @ covariance
+    between = jumps[:, listed] / np.diag(covariance) @ covariance
 
     deviations = np.zeros_like(jumps)
     deviations[:, listed] = within + between
     return deviations
+
+
+def posterior_mean(variance: Floats, local: Quadratic) -> Floats:
+    """Under normal priors with these variances, [term]."""
+    inside, mean = variance[local.listed] > 0, np.zeros(len(variance))
+    score = local.information @ local.coefficients[local.listed] + local.gradient[local.listed]
+    root = covariance_root(variance[local.listed[inside]], local.only(inside).information)
+    mean[local.listed[inside]] = root.T @ (root @ score[inside])
+    return mean

@@ -8,9 +8,8 @@ import numpy as np
 from iconet._arrays import Bools, Floats
 from iconet._work import Progress, one_blas_thread
 from iconet.fitting.factor._blocks import IMPUTATIONS, Block, People, as_blocks, with_functions
-from iconet.fitting.factor._covariance import draw_deviations
 from iconet.fitting.factor._information import Sampled
-from iconet.fitting.factor._main_effects import RAMPS
+from iconet.fitting.factor._main_effects import FEWEST_HOLDERS, RAMPS
 from iconet.fitting.factor._prior import Prior
 from iconet.fitting.factor._rounds import Estimation, State
 from iconet.fitting.factor._specification import specify
@@ -40,11 +39,13 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
     order = rng.permutation(np.flatnonzero(~np.isnan(sample.outcomes).all(1) & (sample.design.weights > 0)))
     order = order[np.argsort(~_first_holders(sample, order), kind="stable")]
     design = sample.design.only(order)
-    people = People(sample.causes[order], sample.outcomes[order], design.counts, np.arange(len(order)))
+    people = _without_lone_scores(
+        People(sample.causes[order], sample.outcomes[order], design.counts, np.arange(len(order))), sample
+    )
     some, others = people.take(slice(SEARCH_PEOPLE)), people.take(slice(SEARCH_PEOPLE, None))
     completed = _completed(some, imputer, rng)
     basis, structure, terms, is_continuous = specify(sample, completed, some.outcomes, seek_factor)
-    estimation = Estimation(basis, terms, Prior(terms), is_continuous, rng, seed)
+    estimation = Estimation(basis, terms, Prior(terms, sceptical=True), is_continuous, rng, seed)
 
     replicates = blocks = with_functions(as_blocks(some, imputer, basis, structure), basis)
     if (repeats := SIMULATED_PEOPLE // len(order)) > 1:
@@ -61,11 +62,11 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
 
     assert state.averaged
     estimate = terms.parameters(state.coefficients)
-    draws = draw_deviations(estimation.prior, state.averaged, state.variance, state.local, SCENARIOS, rng)
+    draws = estimation.draws(state, SCENARIOS)
     parts = zip(*(terms.change(draw).parts() for draw in draws), strict=True)
     deviations = Parameters.of_parts([np.array(part, np.float32) for part in parts])
     loadings = _loadings(Conditional.of(state.structure, estimate.at(basis.functions(basis.standardised(completed)))))
-    direction = float(np.sign(loadings[0].mean()))
+    direction = float(np.copysign(loadings.any(), loadings[0].mean()))
     sizes = np.sqrt((loadings**2).mean(1))
     kinds = _supported_kinds(estimation, state)
     return FactorModel(basis, state.structure, estimate, deviations, sample.acts_on, kinds, direction, sizes)
@@ -78,6 +79,16 @@ def _first_holders(sample: Sample, order: np.ndarray) -> Bools:
         if scale.nominal or scale.levels <= RAMPS + 1:
             holders[np.unique(column[order], return_index=True)[1]] = True
     return holders
+
+
+def _without_lone_scores(people: People, sample: Sample) -> People:
+    """Leaves out the outcomes of a level that very few hold, since its coefficient would give them away."""
+    outcomes = people.outcomes.copy()
+    for column, scale in zip(people.causes.T, sample.cause_scales, strict=True):
+        if scale.nominal or scale.levels == 2:
+            levels, holders = np.unique(column, return_counts=True)
+            outcomes[np.isin(column, levels[holders < FEWEST_HOLDERS])] = np.nan
+    return people._replace(outcomes=outcomes)
 
 
 def _completed(people: People, imputer: Imputer, rng: np.random.Generator) -> Floats:
@@ -109,7 +120,8 @@ def _loadings(model: Conditional) -> Floats:
     of_factor = model.coefficients[LOADING:]
     if not len(of_factor):
         return np.zeros_like(model.spread)[model.structure.main_scores]
-    return (of_factor[0] / np.sqrt((of_factor**2).sum(0) + model.spread**2 + 0.02**2))[model.structure.main_scores]
+    shared = (of_factor**2).sum(0)
+    return (np.sign(of_factor[0]) * np.sqrt(shared / (shared + model.spread**2 + 0.02**2)))[model.structure.main_scores]
 
 
 def _supported_kinds(estimation: Estimation, state: State) -> tuple[Kind, ...]:

@@ -1,10 +1,11 @@
-"""The features whose coefficients get a prior: standardised sums of basis functions, each of one cause or of two."""
+"""The features whose coefficients get a prior: standardised sums of basis functions, each of one cause or of a few."""
 
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import ndtri
 
 from iconet._arrays import Floats, Ints
 
@@ -20,7 +21,8 @@ class Shape(IntEnum):
     WARPED_LINE = 5  # the cause, bent as a plain regression finds its effect to bend
     PRODUCT = 6  # of two lines
     WARPED_PRODUCT = 7
-    SEARCHED_PRODUCT = 8  # of a line and any feature, which a search of the residuals found
+    RISK_PRODUCT = 8  # of a line and the score that the adjusted traits predict: effects often grow with that risk
+    SEARCHED_PRODUCT = 9  # of two or three features, which a search of the residuals found
 
 
 class Group(NamedTuple):
@@ -30,6 +32,7 @@ class Group(NamedTuple):
     causes: tuple[int, int]  # one cause twice, unless it is a product
     functions: Ints  # which it is made of, beside the constant
     weights: Floats  # [constant and then each of those, feature]
+    alternatives: float = 1.0  # It was chosen as the best of about so many independent ones.
 
 
 class Features(NamedTuple):
@@ -37,6 +40,7 @@ class Features(NamedTuple):
     shape: Ints  # [feature]
     group: Ints  # [feature]
     causes: Ints  # [feature, 2]
+    alternatives: Floats  # [feature]
 
     @classmethod
     def of(cls, groups: list[Group], functions: int) -> "Features":
@@ -45,8 +49,8 @@ class Features(NamedTuple):
         values = np.concatenate([each.weights.T.ravel() for each in groups])
         starts = np.cumsum([0, *map(len, columns)])
         mixing = csr_array((values, np.concatenate(columns), starts), (len(group), functions))
-        shape, causes = (np.array([getattr(each, name) for each in groups])[group] for name in ("shape", "causes"))
-        return cls(mixing, shape, group, causes)
+        shapes, causes, _, _, alternatives = zip(*groups, strict=True)
+        return cls(mixing, np.array(shapes)[group], group, np.array(causes)[group], np.array(alternatives)[group])
 
     def having(self, *shapes: Shape) -> Ints:
         return np.flatnonzero(np.isin(self.shape, shapes))
@@ -61,3 +65,13 @@ def ridge_regression(design: Floats, scores: Floats, penalty: Floats | float = R
     """[feature, latent score], from [feature, person] and [latent score, person]. A missing score counts as average."""
     gram = (design @ design.T).astype(float) + penalty * np.eye(len(design))
     return np.linalg.solve(gram, design @ np.nan_to_num(scores - np.nanmean(scores, 1, keepdims=True)).T)
+
+
+def normal_scores(outcomes: Floats) -> Floats:
+    """Van der Waerden's, [outcome, person] from [person, outcome]. A gap stays one."""
+    scores = np.full(outcomes.T.shape, np.nan)
+    for own, column in zip(scores, outcomes.T, strict=True):
+        seen = ~np.isnan(column)
+        _, level, counts = np.unique(column[seen], return_inverse=True, return_counts=True)
+        own[seen] = ndtri((counts.cumsum() - counts / 2) / seen.sum())[level]
+    return scores

@@ -35,8 +35,8 @@ class Quadratic(NamedTuple):
         return self._replace(listed=self.listed[which], information=information, meat=meat)
 
     def scaled_to(self, people: float) -> "Quadratic":
-        information, meat = (each * (people / self.people) for each in (self.information, self.meat))
-        return self._replace(information=information, meat=meat, people=people)
+        names = "gradient", "diagonal", "information", "meat", "people"
+        return self._replace(**{name: getattr(self, name) * (people / self.people) for name in names})
 
     def including(self, terms: Ints) -> "Quadratic":
         """With these terms listed too. Of those that were not, the data are taken to say nothing."""

@@ -1,17 +1,17 @@
-"""The products of two causes that a model considers: the likely ones, and any that a search of the residuals finds."""
+"""The products of causes that a model considers: the likely ones, and any that a search of the residuals finds."""
 
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, eye_array, vstack
 
-from iconet._arrays import Bools, Floats, Ints
+from iconet._arrays import Bools, Floats
 from iconet.fitting.factor._features import RIDGE, Features, Group, Shape, centred, ridge_regression
+from iconet.fitting.factor._search import Product, search
 from iconet.model._basis import CLIP, Basis
 
 PAIRS = 120  # Of lines, that are considered without a search: all those of 16 causes.
-SEARCHED = 48  # Products that the search adds, at most.
-MODIFIED = 16  # Lines whose products with every other feature it tries.
+PARENTS = 32  # Lines whose products with everything else the search tries.
 CURVE_RIDGE = 400.0  # In people. It keeps the warped lines of a small sample nearly straight.
 
 
@@ -21,29 +21,44 @@ def with_interactions(
     standardised = basis.standardised(causes)
     values, main = basis.functions(standardised), Features.of(groups, basis.size)
     design, lines = (main.mixing @ values).astype(np.float32), main.having(Shape.LINE)
-    cause = main.causes[lines, 0]
     fitted = ridge_regression(design, latent, np.where(main.shape == Shape.LINE, RIDGE, CURVE_RIDGE))
+    cause, strength = main.causes[lines, 0], np.linalg.norm(fitted[lines], axis=1)
     warped, is_warped = _warped_lines(main, design, fitted)
     for j, row in zip(cause[is_warped].tolist(), warped[is_warped].toarray(), strict=True):
         own = np.flatnonzero(row[1:]) + 1
         groups = [*groups, centred(Shape.WARPED_LINE, (j, j), own, row[own, None], values)]
 
+    # The margins are the lines, the powers and the ramps, which the search tries; the warped lines; the risk; and 1.
+    simple, ramps = main.having(Shape.LINE, Shape.POWER), eye_array(basis.size).tocsr()[basis.positions.ramps]
+    is_trait = ~changeable[main.causes[:, 0]] & (main.shape > Shape.CONSTANT)
+    risk = csr_array(is_trait * np.linalg.svd(fitted * is_trait[:, None], False)[0][:, :1].T) @ main.mixing
+    values[basis.positions.lines] = values[basis.positions.lines].clip(-CLIP, CLIP)
+    margins = _standardised(vstack([main.mixing[simple], ramps, warped, risk], "csr"), values)
+    owner = np.r_[main.causes[simple, 0], basis.ramp_causes, cause, -1]
+    tried, the_risk, one = len(simple) + ramps.shape[0], len(margins) - 1, len(margins)
+
     # A what-if depends on the products of the causes that can change, so those come first, and then strong ones.
-    strength = np.linalg.norm(fitted[lines], axis=1)
     first, second = np.nonzero(cause[:, None] < cause)
     order = np.lexsort([-strength[first] * strength[second], ~(changeable[cause[first]] | changeable[cause[second]])])
-    pairs = np.stack([first, second], 1)[order[:PAIRS]]
-    margins = vstack([main.mixing, warped], "csr")
-    products = [(Shape.PRODUCT, pair) for pair in lines[pairs]]
-    products += [(Shape.WARPED_PRODUCT, len(design) + pair) for pair in pairs[is_warped[pairs].any(1)]]
-    modified = lines[np.lexsort([-strength, ~changeable[cause]])[:MODIFIED]]
-    products += [(Shape.SEARCHED_PRODUCT, pair) for pair in _search(main, design, latent, modified, lines[pairs])]
+    pairs: list[Product] = list(zip(first[order[:PAIRS]].tolist(), second[order[:PAIRS]].tolist(), strict=True))
+    parents = np.lexsort([-strength, ~changeable[cause]])[:PARENTS].tolist()
+    found = search(
+        (margins[:tried] @ values).astype(np.float32), owner[:tried], [(j,) for j in parents], design, latent
+    )
+    products = [(Shape.PRODUCT, pair) for pair in pairs]
+    products += [(Shape.WARPED_PRODUCT, (tried + a, tried + b)) for a, b in pairs]
+    if np.count_nonzero(~changeable) > 1:
+        products += [(Shape.RISK_PRODUCT, (j, the_risk)) for j in parents if changeable[cause[j]]]
+    products += [(Shape.SEARCHED_PRODUCT, product) for product in found if product not in pairs]
 
-    used, numbered = np.unique(np.array([pair for _, pair in products], int), return_inverse=True)
-    basis = replace(basis, margins=_bounded(margins[used], values, basis), products=numbered.reshape(-1, 2).T)
-    values, owner = basis.functions(standardised), np.r_[main.causes[:, 0], cause]
-    for at, (shape, pair) in enumerate(products, basis.positions.products.start):
-        groups = [*groups, centred(shape, tuple(owner[pair]), np.array([at]), np.ones((1, 1)), values)]
+    used, numbered = np.unique(np.array([(*each, one)[:3] for _, each in products], int), return_inverse=True)
+    basis = replace(
+        basis, margins=np.vstack([margins, np.eye(1, basis.size)])[used], products=numbered.reshape(-1, 3).T
+    )
+    values = basis.functions(standardised)
+    for at, (shape, (a, b, *_)) in enumerate(products, basis.positions.products.start):
+        group = centred(shape, (owner[a], owner[b]), np.array([at]), np.ones((1, 1)), values)
+        groups = [*groups, group._replace(alternatives=len(parents) * tried if shape is Shape.SEARCHED_PRODUCT else 1)]
     return basis, groups
 
 
@@ -60,58 +75,8 @@ def _warped_lines(main: Features, design: Floats, fitted: Floats) -> tuple[csr_a
     return csr_array(weights) @ main.mixing, np.count_nonzero(weights, axis=1) > 1
 
 
-def _bounded(margins: csr_array, values: Floats, basis: Basis) -> Floats:
-    """Scaled down where need be, so that a rare level's products are no larger than those of a line."""
-    clipped = values.copy()
-    clipped[basis.positions.lines] = clipped[basis.positions.lines].clip(-CLIP, CLIP)
-    return margins.toarray() / np.maximum(np.abs(margins @ clipped).max(1, initial=0) / CLIP, 1)[:, None]
-
-
-def _search(main: Features, design: Floats, latent: Floats, modified: Ints, known: Ints) -> list[Ints]:
-    """Forward selection among the products of a `modified` line and any line, square or step of another cause.
-
-    A product must pass Bonferroni's bound by a robust score test, and so has paid for having been searched for. Those
-    that are `known` take part, lest others stand in for them, but are not returned.
-    """
-    others = main.having(Shape.LINE, Shape.POWER, Shape.STEP)
-    tried = main.causes[modified, :1] != main.causes[others, 0]
-    pairs = np.vstack([known, np.stack(np.meshgrid(modified, others, indexing="ij"), -1)[tried]])
-    bound = 2 * np.log(len(pairs) * len(latent) / 0.05 + 1)
-    clipped, chosen = design.clip(-CLIP, CLIP), list[int]()
-    model = design[main.having(Shape.CONSTANT, Shape.LINE, Shape.POWER, Shape.STEP)]
-    seen = ~np.isnan(latent)
-    while len(pairs) and len(chosen) < SEARCHED:
-        solver = np.linalg.solve(model @ model.T + np.eye(len(model)), model).astype(np.float32)
-        residuals = np.nan_to_num(latent - np.nanmean(latent, 1, keepdims=True)).astype(np.float32)
-        residuals = (residuals - residuals @ solver.T @ model) * seen
-        sums = (clipped[modified] * residuals[:, None]) @ clipped[others].T
-        variances = (clipped[modified] * residuals[:, None]) ** 2 @ clipped[others].T ** 2
-        promise = np.r_[_statistics(clipped[known].prod(1), residuals), (sums**2 / (variances + 1e-9)).max(0)[tried]]
-        best = np.argsort(-promise, kind="stable")[: 2 * SEARCHED]
-        candidates = clipped[pairs[best]].prod(1)
-        found = _forward(candidates - candidates @ solver.T @ model, residuals, bound, SEARCHED - len(chosen))
-        if not found:
-            break
-        chosen += best[found].tolist()
-        model = np.vstack([model, candidates[found]])
-    listed = {frozenset(pair) for pair in known.tolist()}
-    return [pairs[at] for at in chosen if frozenset(pairs[at].tolist()) not in listed]
-
-
-def _statistics(candidates: Floats, residuals: Floats) -> Floats:
-    """Each candidate's largest squared score statistic over the outcomes, with White's variance."""
-    return ((candidates @ residuals.T) ** 2 / (candidates**2 @ residuals.T**2 + 1e-9)).max(1)
-
-
-def _forward(candidates: Floats, residuals: Floats, bound: float, most: int) -> list[int]:
-    """Among those that pass the bound, the one that explains most; again and again, by Gram and Schmidt's steps."""
-    chosen: list[int] = []
-    while len(chosen) < most:
-        sizes = (candidates**2).sum(1)
-        passes = (_statistics(candidates, residuals) > bound) & (sizes > RIDGE)
-        if not passes.any():
-            break
-        chosen.append(best := int(np.argmax(passes * ((candidates @ residuals.T) ** 2).sum(1) / (sizes + 1e-9))))
-        unit = candidates[best] / np.sqrt(sizes[best])
-        candidates, residuals = (each - np.outer(each @ unit, unit) for each in (candidates, residuals))
-    return chosen
+def _standardised(margins: csr_array, values: Floats) -> Floats:
+    """With mean 0 and SD 1; or a smaller SD where need be, so that a rare level reaches no further than a line does."""
+    held, table = margins @ values, margins.toarray()
+    table[:, 0] -= (means := held.mean(1))
+    return table / np.maximum(held.std(1), np.abs(held - means[:, None]).max(1) / CLIP).clip(1e-9)[:, None]

@@ -11,7 +11,8 @@ from iconet.fitting.factor._features import Features, Group, Shape, centred, rid
 from iconet.model._basis import Basis
 
 RAMPS = 10  # To a curve, at most. A cause with up to 11 levels gets a free step between each two.
-GRID = 0.05  # In SDs. A continuous cause's knots are rounded to this, so that none is a person's own value.
+FEWEST_HOLDERS = 5  # Nothing in a model rests on fewer people.
+GRID = 0.05  # In SDs. The places at which a continuous cause may have a sharp step.
 
 
 def straight_lines(causes: Floats, scales: list[Scale]) -> tuple[Basis, list[Group]]:
@@ -30,14 +31,14 @@ def straight_lines(causes: Floats, scales: list[Scale]) -> tuple[Basis, list[Gro
         ramp_knots=np.zeros((2, 0)),
         ramp_is_smooth=np.zeros(0, bool),
         margins=np.zeros((0, 1 + np.count_nonzero(~is_nominal) + sum(map(len, levels)))),
-        products=np.zeros((2, 0), int),
+        products=np.zeros((3, 0), int),
     )
     values, groups = (
         basis.functions(basis.standardised(causes)),
         [Group(Shape.CONSTANT, (-1, -1), none, np.ones((1, 1)))],
     )
     for at, j in enumerate(np.r_[basis.line_causes, basis.indicator_causes].tolist(), 1):
-        unit = np.array([[1 / (values[at].std(dtype=float) or 1)]])
+        unit = np.array([[1 / max(values[at].std(dtype=float), 0.25)]])
         groups.append(centred(Shape.LINE, (j, j), np.array([at]), unit, values))
     return basis, groups
 
@@ -50,16 +51,25 @@ def with_curves(
     lines = Features.of(groups, basis.size).mixing @ basis.functions(standardised)
     residuals = np.nan_to_num(latent - np.nanmean(latent, 1, keepdims=True) - ridge_regression(lines, latent).T @ lines)
     ramps: list[tuple[int, float, float, bool]] = []
+    steps: dict[int, int] = {}  # For each cause whose last ramp is a sharp step, how many places that could have had.
     for j in basis.line_causes.tolist():
         values = np.unique(column := standardised[j])
         is_continuous = len(values) > RAMPS + 1
         if is_continuous:  # Closer together in the tails than equal shares would be, where a curve has most room.
-            values = np.quantile(column, (1 - 0.995 * np.cos(np.linspace(0, np.pi, RAMPS + 1))) / 2)
-        knots = np.unique((values / GRID).round() * GRID if is_continuous or not scales[j].step else values)
+            inner = max(1 - 2 * FEWEST_HOLDERS / len(column), 0.5)
+            values = np.quantile(column, (1 - min(inner, 0.995) * np.cos(np.linspace(0, np.pi, RAMPS + 1))) / 2)
+        knots = _rounded(np.unique(values)) if is_continuous or not scales[j].step else values
         if len(knots) > 2:
             ramps += [(j, start, end, is_continuous) for start, end in pairwise(knots)]
-            if is_continuous and (threshold := _likeliest_step(column, residuals)) is not None:
-                ramps.append((j, threshold - GRID / 2, threshold + GRID / 2, False))
+            # A sharp step goes between two levels or, for a continuous cause, between two places on a fine grid.
+            places = np.unique(np.floor(column.clip(-10, 10) / GRID)) * GRID if is_continuous else knots
+            if len(places) > 3:
+                at, steps[j] = _likeliest_step(places, column, residuals), min(len(places) - 2, RAMPS)
+                ramps.append(
+                    (j, places[at] - GRID / 2, places[at] + GRID / 2, False)
+                    if is_continuous
+                    else (j, places[at - 1], places[at], False)
+                )
     ramp_causes, starts, ends, is_smooth = np.reshape(ramps, (-1, 4)).T
     curved = np.unique(ramp_causes).astype(int)
     basis = replace(
@@ -71,7 +81,7 @@ def with_curves(
         margins=np.zeros((0, basis.size + 2 * len(curved) + len(ramps))),
     )
     values = basis.functions(standardised)
-    return basis, groups + [group for j in curved.tolist() for group in _curves_of(basis, j, values)]
+    return basis, groups + [group for j in curved.tolist() for group in _curves_of(basis, j, values, steps.get(j, 0))]
 
 
 def _levels(cause: Floats) -> Floats:
@@ -80,18 +90,23 @@ def _levels(cause: Floats) -> Floats:
     return values[np.argsort(counts, kind="stable")][: 1 if len(values) == 2 else None]
 
 
-def _likeliest_step(column: Floats, residuals: Floats) -> float | None:
-    """The threshold on the grid at which a step, beside the straight line, explains most of the residuals."""
-    cell = np.floor(column.clip(-10, 10) / GRID).astype(int)
-    people, totals, *sums = (np.bincount(cell - cell.min(), each).cumsum() for each in (None, column, *residuals))
-    share = people / len(column)
-    usable = np.flatnonzero((share > 0.5 / RAMPS) & (share < 1 - 0.5 / RAMPS))
-    variance = (people * (1 - share) - totals**2 / len(column))[usable].clip(1e-6)
-    explained = (np.array(sums)[:, usable] ** 2).sum(0) / variance
-    return GRID * (cell.min() + 1 + np.median(usable[explained == explained.max()])) if len(usable) else None
+def _rounded(knots: Floats) -> Floats:
+    """Each to about a third of the distance to its nearest neighbour, so that none is a person's own value."""
+    gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
+    unit = 2 ** np.floor(np.log2(np.minimum(np.minimum(gaps[:-1], gaps[1:]), 1) / 2))
+    return np.unique(((knots / unit).round() * unit).astype(np.float32))
 
 
-def _curves_of(basis: Basis, cause: int, values: Floats) -> list[Group]:
+def _likeliest_step(places: Floats, column: Floats, residuals: Floats) -> int:
+    """The place from which a step, beside the straight line, explains most of the residuals."""
+    cell = np.searchsorted(places[1:], column + 1e-6)
+    below, totals, *sums = (np.bincount(cell, each, len(places)).cumsum()[:-1] for each in (None, column, *residuals))
+    variance = below * (1 - below / len(column)) - totals**2 / len(column)
+    is_usable = np.minimum(below, len(column) - below) >= FEWEST_HOLDERS
+    return 1 + int(np.argmax(is_usable * (np.array(sums) ** 2).sum(0) / (variance + 1)))
+
+
+def _curves_of(basis: Basis, cause: int, values: Floats, step_places: int) -> list[Group]:
     """Each is free of the cause's straight line."""
     at, own = basis.positions, np.flatnonzero(basis.ramp_causes == cause)
     place, power = np.searchsorted(basis.line_causes, cause), np.searchsorted(basis.power_causes, cause)
@@ -107,12 +122,15 @@ def _curves_of(basis: Basis, cause: int, values: Floats) -> list[Group]:
     def standard(weights: Floats) -> Floats:
         return weights / np.sqrt(np.diag(weights.T @ covariance @ weights))
 
-    is_smooth, widths = basis.ramp_is_smooth[own], np.diff(basis.ramp_knots[:, own], axis=0)[0]
-    found = [(Shape.POWER, bend := standard(without(square, line)))]
-    if len(own) > 2:
-        found.append((Shape.POWER, standard(without(without(cube, line), bend))))
-        found += [(Shape.STEP, standard(without(step[:, None], line))) for step in ramps.T[~is_smooth]]
-        # A random walk: every step has the same prior, however few people hold its level.
-        walk = without((2 * ramps * np.sqrt(widths))[:, is_smooth | ~is_smooth.any()], line)
-        found.append((Shape.CURVE, walk @ np.linalg.eigh(walk.T @ covariance @ walk)[1][:, 1:]))
-    return [centred(shape, (cause, cause), functions, weights, values) for shape, weights in found]
+    def group(shape: Shape, weights: Floats) -> Group:
+        return centred(shape, (cause, cause), functions, weights, values)
+
+    found = [group(Shape.POWER, bend := standard(without(square, line)))]
+    if step_places:
+        found.append(group(Shape.POWER, standard(without(without(cube, line), bend))))
+        found.append(group(Shape.STEP, standard(without(ramps[:, -1:], line)))._replace(alternatives=step_places))
+        own, ramps = own[:-1], ramps[:, :-1]
+    # A random walk: every step has the same prior, however few people hold its level.
+    widths = np.where(basis.ramp_is_smooth[own], 0.5, np.diff(basis.ramp_knots[:, own], axis=0)[0])
+    walk = without(2 * ramps * np.sqrt(widths), line)
+    return [*found, group(Shape.CURVE, walk @ np.linalg.eigh(walk.T @ covariance @ walk)[1][:, 1:])]

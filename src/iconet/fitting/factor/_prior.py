@@ -1,11 +1,18 @@
 """The spike-and-slab prior, and each term's posterior under it, given a normal likelihood for that term alone.
 
-In a batch, a group of coefficients is 0, or else normal with a standard deviation near the batch's typical one:
+A group of coefficients is normal with mean 0 and a standard deviation s, which is one of three things:
 
-    θ_j | s ~ N(0, r_j s²),    s = 0 with probability 1 − π, and else log-normal about τ.
+- 0, the spike.
+- A fraction of the straight-line effects of the term's causes (heredity). Such a term bends an effect, or makes it
+  stronger for some people, and seldom reverses it. That is common, so weak evidence is enough to keep some of it.
+- Any size, whatever those effects are: a U, say, or an effect in one group only. That needs stronger evidence.
 
-The share π and the typical size τ are averaged over on a grid, which corrects for the number of terms that were tried
-(Scott and Berger, 2010). r_j is for heredity: the curves and products of strong causes are expected to be larger.
+In each batch, the shares of the two slabs and their typical sizes are averaged over on a grid, which corrects for the
+number of terms that were tried (Scott and Berger, 2010).
+
+Intervals come from that posterior. The answer itself comes from a sceptical one, in which the odds of the last slab are
+divided by the number of terms tried, as by Bonferroni. So a term that may reverse an effect widens a person's interval
+as soon as the data cannot rule it out, but changes their answer only once the data show it.
 """
 
 from typing import NamedTuple
@@ -13,23 +20,26 @@ from typing import NamedTuple
 import numpy as np
 
 from iconet._arrays import Floats, Ints
-from iconet.fitting.factor._terms import Terms
+from iconet.fitting.factor._terms import Batch, Terms
 from iconet.model._kinds import Kind
 
-# These were tuned on the `tuning` suites of benchmarks/accuracy.py and surprises.py, and on small real samples.
-#: The chance that a batch of this kind has any term at all.
-PRESENCE = {
-    Kind.LINES: 1.0,
-    **dict.fromkeys([Kind.CURVES, Kind.INTERACTIONS], 0.25),
-    **dict.fromkeys([Kind.PERSONAL, Kind.SPREAD, Kind.SHAPE], 0.08),
-}
-TYPICAL_SIZE = 0.08  # The median of τ√π, in latent SDs: the rarer a batch's terms are, the larger.
-TYPICAL_RANGE, SIZE_RANGE = 2.5, 1.6  # One standard deviation of τ, and of s about τ, as factors.
-WEAKEST = 0.1  # r for a cause with no effect, where an average cause has 1.
 
-# The grids of π, τ and s.
-_SHARES = np.array([0.03, 0.15, 0.5, 0.95])
-_TYPICAL, _SIZES = np.geomspace(0.002, 1, 12), np.r_[0, np.geomspace(0.001, 2, 20)]
+class Slab(NamedTuple):
+    presence: float  # the chance that a batch has any such term
+    shares: tuple[float, ...]  # of its terms that it may then have
+    chances: tuple[float, ...]  # of each share, in proportion
+    median: float  # of the typical size in a batch, which is log-normal
+    range: float  # one standard deviation of that, as a factor
+
+
+# These were tuned on the `tuning` suites of benchmarks/accuracy.py and surprises.py, and on small real samples.
+HEREDITARY = Slab(0.5, (0.3, 0.95), (1, 1), 0.2, 1.5)  # Its sizes are fractions. The others' are in latent SDs.
+USUAL = Slab(0.5, (0.03, 0.15, 0.5, 0.95), (1, 1, 0.3, 0.1), 0.3, 2.0)
+UNUSUAL = USUAL._replace(presence=0.03)
+LINES = Slab(1.0, USUAL.shares, USUAL.shares, 0.2, 2.5)
+SIZE_RANGE = 1.6  # One standard deviation of s about its batch's typical size, as a factor.
+
+_FRACTIONS, _SIZES = np.geomspace(0.05, 0.4, 6), np.geomspace(0.001, 2, 17)
 
 
 class Marginals(NamedTuple):
@@ -39,10 +49,12 @@ class Marginals(NamedTuple):
     kept: Floats  # [term, size]
     discarded: Floats  # 1 − kept, with all of its digits
     log_odds: Floats  # [batch]: that it has any term
+    best_log_evidence: Floats  # [batch]: the log Bayes factor of its best group, at the size that suits that best
 
 
 class Prior:
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: Terms, sceptical: bool = False) -> None:
+        self._heredity = terms.heredity
         #: The terms that have this prior, batch by batch and group by group; and each one's batch.
         self.members: Ints = np.concatenate([batch.members for batch in terms.batches])
         self.batch: Ints = np.repeat(np.arange(len(terms.batches)), [len(each.members) for each in terms.batches])
@@ -50,21 +62,32 @@ class Prior:
         self._group, self._group_starts = is_first.cumsum() - 1, np.flatnonzero(is_first)
         self._batch_starts = np.flatnonzero(np.diff(self.batch[is_first], prepend=-1))
 
-        # A hypothesis is that the batch is empty, or else a pair of π and τ. It gives each size its chance.
-        slabs = np.multiply.outer(_SHARES, _log_normal(_SIZES[1:], _TYPICAL[:, None], SIZE_RANGE))
-        slabs = slabs.reshape(-1, len(_SIZES) - 1)
-        self._hypotheses = np.vstack([_SIZES == 0, np.c_[1 - slabs.sum(1), slabs]])
-        self._log_prior = np.array([_log_prior(batch.kind) for batch in terms.batches])
+        # A hypothesis is a share and a typical size for each slab. It gives each size its chance: [hypothesis, size].
+        hereditary, free = _sizes(HEREDITARY, _FRACTIONS), _sizes(USUAL, _SIZES)
+        first, second = (each.ravel() for each in np.indices((len(hereditary), len(free))))
+        slabs = np.hstack([hereditary[first] * (1 - free[second].sum(1, keepdims=True)), free[second]])
+        self._hypotheses = np.c_[1 - slabs.sum(1), slabs]
 
-        self._causes, self._in_mean = terms.features.causes[terms.feature[self.members]], terms.in_mean[self.members]
-        self._is_line = np.array([batch.kind is Kind.LINES for batch in terms.batches])[self.batch]
+        heirs = terms.heredity.heirs
+        effects = [batch for batch in terms.batches if batch.kind not in (Kind.LINES, Kind.SHAPE)]
+        tried = sum(len(batch.members) for batch in effects if batch.is_usual)
+
+        def chances(batch: Batch) -> Floats:
+            inherits = HEREDITARY if batch.members[0] in heirs else HEREDITARY._replace(presence=0)
+            own = _chances(LINES if batch.kind is Kind.LINES else USUAL if batch.is_usual else UNUSUAL, _SIZES)
+            if sceptical and batch.kind not in (Kind.LINES, Kind.SHAPE):
+                own[1:] /= tried
+            return np.outer(_chances(inherits, _FRACTIONS), own).ravel()
+
+        self._log_prior = np.log(np.array([chances(batch) for batch in terms.batches]) + 1e-300)
 
     def marginals(self, precision: Floats, score: Floats, coefficients: Floats, log_cost: Floats) -> Marginals:
         """For the `members`, each with the log likelihood score × θ − precision × θ²/2.
 
-        `coefficients` are their present estimates, and `log_cost` lowers a term's log odds of being in.
+        `coefficients` are all terms' present estimates, and `log_cost` lowers a member's log odds of being in.
         """
-        variances = np.outer(self._heredity(coefficients), _SIZES**2)
+        inherited = np.outer(self._heredity.variances(coefficients)[self.members], _FRACTIONS**2)
+        variances = np.c_[np.zeros(len(score)), inherited, np.tile(_SIZES**2, (len(score), 1))]
         discarded = 1 / (1 + precision[:, None] * variances)
         log_evidence = (score[:, None] ** 2 * variances * discarded + np.log(discarded)) / 2
         log_evidence[:, 1:] -= log_cost[:, None]
@@ -75,23 +98,27 @@ class Prior:
         belief = np.exp(log_joint - np.logaddexp.reduce(log_joint, 1, keepdims=True))
         chances = evidence * (belief[self.batch[self._group_starts]] / marginal @ self._hypotheses)
         log_odds = np.logaddexp.reduce(log_joint[:, 1:], 1) - log_joint[:, 0]
-        return Marginals(chances[self._group], precision[:, None] * variances * discarded, discarded, log_odds)
-
-    def _heredity(self, coefficients: Floats) -> Floats:
-        """A cause's strength is the sum of its squared coefficients in the means. A product takes both causes'."""
-        strength = np.bincount(self._causes[self._in_mean].ravel(), np.repeat(coefficients[self._in_mean] ** 2, 2))
-        roots = np.sqrt(WEAKEST + (1 - WEAKEST) * strength / (strength.mean() + 1e-12))
-        return np.where(self._is_line | (self._causes[:, 0] < 0), 1, roots[self._causes].prod(1))
-
-
-def _log_prior(kind: Kind) -> Floats:
-    """Of each hypothesis. Most of the causes that a study names are expected to have a straight-line effect."""
-    shares = _SHARES if kind is Kind.LINES else np.ones(len(_SHARES))
-    sizes = _log_normal(_TYPICAL, TYPICAL_SIZE / np.sqrt(_SHARES[:, None]), TYPICAL_RANGE)
-    present = (shares[:, None] / shares.sum() * sizes).ravel()
-    return np.log(np.r_[1 - PRESENCE[kind], PRESENCE[kind] * present] + 1e-300)
+        return Marginals(
+            chances[self._group],
+            precision[:, None] * variances * discarded,
+            discarded,
+            log_odds,
+            np.maximum.reduceat(log_evidence.max(1), self._batch_starts),
+        )
 
 
-def _log_normal(values: Floats, median: Floats, factor: float) -> Floats:
+def _sizes(slab: Slab, sizes: Floats) -> Floats:
+    """The chance of each size: with no term in the batch, and then for each share and typical size."""
+    present = np.multiply.outer(slab.shares, _log_normal(sizes, sizes[1::2, None], SIZE_RANGE))
+    return np.vstack([0 * sizes, *present])
+
+
+def _chances(slab: Slab, sizes: Floats) -> Floats:
+    """Of each of those."""
+    present = np.outer(slab.chances, _log_normal(sizes[1::2], slab.median, slab.range)).ravel() / sum(slab.chances)
+    return np.r_[1 - slab.presence, slab.presence * present]
+
+
+def _log_normal(values: Floats, median: Floats | float, factor: float) -> Floats:
     weights = np.exp(-((np.log(values / median) / np.log(factor)) ** 2) / 2)
     return weights / weights.sum(-1, keepdims=True)

@@ -11,11 +11,12 @@ from iconet._arrays import Bools, Floats, Ints
 from iconet._errors import DIVERGED, FitError
 from iconet._work import Progress
 from iconet.fitting.factor._blocks import Block
+from iconet.fitting.factor._covariance import draw_deviations, posterior_mean
 from iconet.fitting.factor._information import Quadratic, Sampled, approximate, covariance_root
 from iconet.fitting.factor._objective import Objective
 from iconet.fitting.factor._optimiser import maximise
 from iconet.fitting.factor._prior import Prior
-from iconet.fitting.factor._shrinkage import Averaged, average, shortlist
+from iconet.fitting.factor._shrinkage import TRUSTED_GAIN, Averaged, average, shortlist
 from iconet.fitting.factor._terms import Terms
 from iconet.model._basis import Basis
 from iconet.model._kinds import Kind
@@ -24,8 +25,7 @@ from iconet.model._parameters import LOG_SPREAD_RANGE
 
 ROUNDS, PASSES = 10, 50  # At most; and passes over the people in one climb, which the next round carries on.
 SETTLED = 3.0  # A round that gains less log likelihood than this is the last.
-# No prior is made so tight that its term starts more than this many SDs out, where the quadratic might not hold.
-FURTHEST = 4.0
+FURTHEST = 4.0  # A climb starts with no term more than this many SDs out under its prior.
 FAINT = 0.1  # Noise of fewer SDs than this is mostly misfit, so its shape and size are not modelled.
 # A continuous outcome's least spread falls by this factor each round, down to the last value. One that started there
 # would let a single outcome capture the factor before the terms that explain it are in.
@@ -70,7 +70,7 @@ class Estimation:
         """One round."""
         terms, coefficients = self.terms, state.coefficients.copy()
         # A hidden unit that is not in use tries a new direction.
-        in_use = state.variance[terms.unit_inputs].any(1)
+        in_use = self._units_in_use(state)
         idle = terms.unit_inputs[~in_use]
         coefficients[idle] = self.rng.normal(0, np.sqrt(terms.normal_variance[idle]))
         always = np.union1d(self._always_listed, terms.unit_inputs[in_use])
@@ -80,13 +80,21 @@ class Estimation:
 
         local = self._approximate(state.structure, coefficients, sampled, choose)
         averaged = average(terms, self.prior, state.variance, local, self._log_costs(state))
-        least = (coefficients / FURTHEST) ** 2 * (averaged.variance > 0)
-        variance = np.maximum(averaged.variance, least)
-        in_use = ((averaged.kept > 0.5) | (least * local.diagonal > FURTHEST))[terms.unit_outputs].any(1)
-        variance[terms.unit_outputs[~in_use]] = 0
-        variance[terms.unit_inputs] = terms.normal_variance[terms.unit_inputs] * in_use[:, None]
+        # A term that shrinks by more than the quadratic can foresee does so over several rounds.
+        is_large = (coefficients**2 * local.diagonal / 2 > TRUSTED_GAIN * local.people) & (averaged.variance > 0)
+        variance = np.maximum(averaged.variance, is_large * (coefficients / FURTHEST) ** 2)
+        in_use = np.any(((averaged.kept > 0.5) | is_large)[terms.unit_outputs], 1)
+        variance = self._with_units(variance, in_use)
         state = State(state.structure, coefficients, variance, local.including(terms.unit_inputs[in_use]), averaged)
         return self.climb(state, lambda: sampled.blocks, passes)
+
+    def draws(self, state: State, count: int) -> Floats:
+        """From the full posterior, less the estimate, which is the sceptical posterior's: [draw, term]."""
+        terms, prior, local = self.terms, Prior(self.terms), state.local
+        averaged = average(terms, prior, state.variance, local, self._log_costs(state))
+        variance = self._with_units(averaged.variance, self._units_in_use(state))
+        shift = posterior_mean(variance, local) - posterior_mean(state.variance, local)
+        return shift + draw_deviations(prior, averaged, variance, local, count, self.rng)
 
     def climb(self, state: State, blocks: Callable[[], Iterable[Block]], passes: int) -> State:
         """To the mode under the normal priors that stand in."""
@@ -96,11 +104,22 @@ class Estimation:
         def total(coefficients: Floats) -> tuple[float, Floats]:
             return Objective(self.basis, state.structure, self.terms, coefficients).total(blocks())
 
-        start, root = state.coefficients * (state.variance > 0), covariance_root(variance, local.information)
+        reach = FURTHEST * np.sqrt(state.variance) + np.where(self.terms.normal_variance * state.variance, np.inf, 0)
+        start, root = state.coefficients.clip(-reach, reach), covariance_root(variance, local.information)
         found = maximise(total, start, local.listed, root, variance, passes)
         if not np.isfinite(found.log_likelihood + found.gradient.sum()):
             raise FitError(DIVERGED)
         return state._replace(coefficients=found.coefficients, log_likelihood=found.log_likelihood)
+
+    def _units_in_use(self, state: State) -> Bools:
+        return state.variance[self.terms.unit_inputs[:, 0]] > 0
+
+    def _with_units(self, variance: Floats, in_use: Bools) -> Floats:
+        """The variances with only these hidden units."""
+        terms, variance = self.terms, variance.copy()
+        variance[terms.unit_outputs[~in_use]] = 0
+        variance[terms.unit_inputs] = terms.normal_variance[terms.unit_inputs] * in_use[:, None]
+        return variance
 
     def _first(self, structure: Structure, sampled: Sampled) -> State:
         """The terms of the start, under wide priors."""
@@ -132,7 +151,8 @@ class Estimation:
         return local
 
     def _log_costs(self, state: State) -> Floats:
-        terms, costs = self.terms, np.zeros(len(state.coefficients))
+        """What each term pays for having been picked from among others, or fitted, before it is weighed."""
+        terms, costs = self.terms, np.log(self.terms.features.alternatives[self.terms.feature])
         # A hidden unit's direction was fitted to make it look good, so its main use pays 1 for each input (AIC).
         for outputs, inputs in zip(terms.unit_outputs, terms.unit_inputs, strict=True):
             costs[outputs[np.abs(state.coefficients[outputs]).argmax()]] = np.count_nonzero(state.variance[inputs])

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from iconet._arrays import Bools, Floats
+from iconet.fitting.factor._catalogue import list_terms
 from iconet.fitting.factor._families import choose_families
-from iconet.fitting.factor._features import Features
+from iconet.fitting.factor._features import Features, Shape, normal_scores
 from iconet.fitting.factor._interactions import with_interactions
 from iconet.fitting.factor._main_effects import straight_lines, with_curves
 from iconet.fitting.factor._start import starting_values
-from iconet.fitting.factor._terms import Terms, list_terms
+from iconet.fitting.factor._terms import Terms
 from iconet.model import Sample
 from iconet.model._basis import Basis
 from iconet.model._likelihood import Structure
@@ -34,15 +35,19 @@ def specify(sample: Sample, causes: Floats, outcomes: Floats, seek_factor: bool)
     """From some of the sample's people, with their causes completed."""
     basis, groups = straight_lines(causes, sample.cause_scales)
     standardised = basis.standardised(causes)
-    lines = Features.of(groups, basis.size).mixing @ basis.functions(standardised)
-    chosen = choose_families(lines.T, outcomes, sample.outcome_scales)
+    basis, groups = with_curves(basis, groups, causes, sample.cause_scales, normal_scores(outcomes))
+    main = Features.of(groups, basis.size)
+    design = (main.mixing @ basis.functions(standardised)).T
+    lines = design[:, main.having(Shape.CONSTANT, Shape.LINE)]
+    chosen = choose_families(lines, design, outcomes, sample.outcome_scales)
     families, latent = tuple(each.family for each in chosen), np.vstack([each.latent for each in chosen])
     owners = np.concatenate([family.owners for family in families])
 
-    basis, groups = with_curves(basis, groups, causes, sample.cause_scales, latent)
     basis, groups = with_interactions(basis, groups, causes, sample.changeable, latent)
     features = Features.of(groups, basis.size)
-    start = starting_values(features, basis.functions(standardised), latent, owners)
+    start = starting_values(
+        features, basis.functions(standardised), basis.ramp_causes[basis.ramp_is_smooth], latent, owners
+    )
 
     is_continuous = np.array([isinstance(family, Continuous) for family in families for _ in family.owners])
     count, degree = CONTINUOUS_DETAIL if is_continuous.any() else ORDINAL_DETAIL

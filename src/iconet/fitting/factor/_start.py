@@ -19,14 +19,21 @@ class Start(NamedTuple):
     coefficients: Floats  # of those, [latent score, feature]
     spread: Floats  # of the residuals
     index_scale: Floats
-    sharing: Floats  # how much each takes of the terms that all share
+    along_means: Floats  # how much each takes of a term that all share: as it does of the others
+    along_factor: Floats  # or as it does of the factor
+    kurtosis: Floats  # [feature]
     factor: Floats | None  # each loading as a line in the standardised mean, [intercept or slope, latent score]
 
 
-def starting_values(features: Features, functions: Floats, latent: Floats, owners: Ints) -> Start:
-    """From the basis functions as [function, person], and rough latent scores with NaN for a gap."""
+def starting_values(features: Features, functions: Floats, continuous: Ints, latent: Floats, owners: Ints) -> Start:
+    """From the basis functions as [function, person], and rough latent scores with NaN for a gap.
+
+    The `continuous` causes start with their powers, since their far ends would otherwise set the residuals.
+    """
     used = features.having(Shape.CONSTANT, Shape.LINE, Shape.POWER)
-    design = features.mixing[used] @ functions
+    used = used[(features.shape[used] != Shape.POWER) | np.isin(features.causes[used, 0], continuous)]
+    values = features.mixing @ functions
+    design, kurtosis = values[used], (values**4).mean(1) / (values**2).mean(1).clip(1e-12) ** 2
     coefficients, penalty = np.zeros((len(latent), len(design))), np.diag(RIDGE * (np.arange(len(design)) > 0))
     for own, scores in zip(coefficients, latent, strict=True):
         seen = ~np.isnan(scores)
@@ -36,8 +43,11 @@ def starting_values(features: Features, functions: Floats, latent: Floats, owner
     residuals, means = np.nan_to_num(latent - means) / spread[:, None], means - coefficients[:, :1]
     index_scale = means.std(1).clip(0.1)
     factor = _factor(residuals, means / index_scale[:, None], owners)
-    sharing = _first_component(means @ means.T)
-    return Start(used, coefficients, spread, index_scale, sharing, None if factor is None else factor * spread)
+    along_factor = along_means = _first_component(means @ means.T)
+    if factor is not None:
+        factor *= spread
+        along_factor = factor[0] / np.sqrt(np.mean(factor[0] ** 2)) if factor[0].any() else along_means
+    return Start(used, coefficients, spread, index_scale, along_means, along_factor, kurtosis, factor)
 
 
 def _factor(residuals: Floats, means: Floats, owners: Ints) -> Floats | None:

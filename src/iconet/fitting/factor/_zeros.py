@@ -9,6 +9,7 @@ from scipy.special import log_ndtr, ndtri
 
 from iconet._arrays import Bools, Floats
 from iconet._scale import Scale
+from iconet.fitting.factor._features import normal_scores
 
 LEAST_SHARE = 0.1  # Of people at zero, and of people above it.
 _EM_STEPS = 30
@@ -17,7 +18,7 @@ _EM_STEPS = 30
 def has_excess_zeros(lines: Floats, outcomes: Floats, scales: list[Scale], margin: float) -> Bools:
     """For each outcome. `margin` is the log likelihood per person that the second part must promise, beyond AIC."""
     found = np.zeros(len(scales), bool)
-    normal = np.transpose([_normal_scores(column) for column in outcomes.T])
+    normal = normal_scores(outcomes).T
     for k, (column, scale) in enumerate(zip(outcomes.T, scales, strict=True)):
         seen = ~np.isnan(column)
         values, counts = np.unique(column[seen], return_counts=True)
@@ -27,12 +28,6 @@ def has_excess_zeros(lines: Floats, outcomes: Floats, scales: list[Scale], margi
             design = np.c_[lines, np.nan_to_num(np.delete(normal, k, 1))][seen]
             found[k] = _promised_gain(design, normal[seen, k], column[seen] > 0) > margin * seen.sum()
     return found
-
-
-def _normal_scores(values: Floats) -> Floats:
-    order = np.sort(values[~np.isnan(values)])
-    ranks = (np.searchsorted(order, values) + np.searchsorted(order, values, "right")) / 2
-    return np.where(np.isnan(values), np.nan, ndtri(ranks / len(order)))
 
 
 def _promised_gain(design: Floats, scores: Floats, positive: Bools) -> float:
