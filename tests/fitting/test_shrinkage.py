@@ -19,14 +19,13 @@ PEOPLE, TERMS = 400, 3
 
 @pytest.fixture(scope="module")
 def terms():
-    """One batch, whose terms are all of one cause, so that heredity leaves their prior as it is."""
+    """One batch, whose terms inherit no size from others. Each feature is normal."""
     each = np.arange(TERMS)
     return SimpleNamespace(
-        batches=[Batch(Kind.CURVES, each, False)],
+        batches=[Batch(Kind.CURVES, each, is_usual=True, is_last_resort=False)],
         group=each,
-        feature=each,
-        features=SimpleNamespace(causes=np.zeros((TERMS, 2), int)),
-        in_mean=np.ones(TERMS, bool),
+        heredity=SimpleNamespace(heirs=each[:0], variances=np.zeros_like),
+        kurtosis=np.full(TERMS, 3.0),
     )
 
 
@@ -44,9 +43,13 @@ def averaged(terms, x, y):
 
 def exact(terms, x, y):
     """The posterior's mean and standard deviation."""
-    prior, sizes = Prior(terms), np.array(list(product(range(len(_SIZES)), repeat=TERMS)))
-    chances = np.exp(prior._log_prior[0]) @ prior._hypotheses[:, sizes].prod(-1)
-    spread = _SIZES[sizes][:, :, None] * _SIZES[sizes][:, None]
+    prior, sds = Prior(terms), np.r_[0, _SIZES]
+    # The spike and the free slab. The hereditary slab lies between them, and has no chance here.
+    hypotheses = np.c_[prior._hypotheses[:, 0], prior._hypotheses[:, -len(_SIZES) :]]
+    sizes = np.array(list(product(range(len(sds)), repeat=TERMS)))
+    chances = np.exp(prior._log_prior[0]) @ hypotheses[:, sizes].prod(-1)
+    assert chances.sum() == pytest.approx(1)
+    spread = sds[sizes][:, :, None] * sds[sizes][:, None]
     precision = np.eye(TERMS) + x.T @ x * spread
     covariance = np.linalg.inv(precision) * spread
     means = covariance @ (x.T @ y)

@@ -178,10 +178,23 @@ def test_the_model_file_holds_neither_a_lone_level_nor_anyones_extreme_value(tmp
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_lone_persons_score_cannot_be_read_from_what_the_saved_model_predicts_for_them(tmp_path, seed):
+@pytest.mark.parametrize("lone", ["region", "twin"])
+def test_a_lone_persons_score_cannot_be_read_from_what_the_saved_model_predicts_for_them(tmp_path, lone, seed):
     predicted = []
     for score in (3, 23):
-        table = with_one_apart(score, seed, lone=["region"])
+        table = with_one_apart(score, seed, [lone])
         fit(table, ["income", "region", "twin"]).save(tmp_path / "m.iconet")
         predicted.append(iconet.load(tmp_path / "m.iconet").predict(table.head(1))["predicted"].item())
     assert abs(predicted[1] - predicted[0]) < 20 / 5
+
+
+def test_many_continuous_causes_with_straight_lines_get_no_false_steps():
+    errors = []
+    for rng in map(np.random.default_rng, range(6)):
+        causes = {f"x{j}": rng.normal(size=300) for j in range(10)}
+        factor, own, other = 0.7 * rng.normal(size=(3, 300))
+        table = pl.DataFrame(causes | {"y": causes["x0"] / 2 + factor + own, "z": causes["x0"] / 4 + factor + other})
+        model = fit(table, list(causes), outcomes=["y", "z"])
+        assert "curved effects" not in model.form
+        errors.append(np.abs(changes(model, table, shift={"x0": 1})[0] - 0.5).mean())
+    assert np.mean(errors) < 0.1
