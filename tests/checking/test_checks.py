@@ -1,5 +1,7 @@
 """Each check passes on sound data, and does not on data built to break it."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -32,9 +34,35 @@ def test_sound_data_pass_every_check(run):
     assert "cannot be tested" in printed
 
 
-def test_a_cause_left_out_shows_in_the_fit_and_in_the_factor():
-    found = verdicts(survey(a=0.6, gain=0), STUDY | {"outcomes": {name: {"causes": ["b"]} for name in "yz"}})
-    assert (found["held-out fit"], found["factor independent of causes"]) == ("fail", "fail")
+def listing_only(*causes):
+    return {"outcomes": {"y": {}, "z": {"causes": list(causes)}}}
+
+
+@pytest.mark.parametrize("shape", ["line", "U"])
+def test_a_real_cause_left_off_a_list_is_named_and_stays_out_of_the_factor(shape):
+    table = survey(1000, a=0.3 if shape == "line" else 0, gain=0)
+    if shape == "U":
+        table = table.with_columns(pl.col("z") + 0.25 * (pl.col("a") - 2) ** 2)
+    found = iconet.fit(table, STUDY | listing_only("b"), quiet=True).check(table).rows_by_key("check", unique=True)
+    verdict, detail = found["held-out fit"]
+    assert verdict == "fail"
+    assert re.findall(r"(\w+) explains a further \d+% of (\w+)", detail) == [("a", "z")]
+    assert found["factor independent of causes"][0] == "pass"
+
+
+def test_a_mere_correlate_may_be_left_off_a_list_even_above_a_floor():
+    a, b, *noise = np.random.default_rng(0).normal(size=(5, 2000))
+    table = pl.DataFrame({"a": a, "b": b, "c": a + b + 0.3 * noise[0], "y": a + b + noise[1], "z": a + b + noise[2]})
+    table = table.with_columns((pl.col("y", "z") * 2 - 1).round().clip(0, 12))
+    study = {"causes": {name: {} for name in "abc"}} | listing_only("a", "b")
+    assert verdicts(table, study)["held-out fit"] == "pass"
+
+
+def test_a_cause_that_discovery_rightly_drops_is_not_missed():
+    table = survey(1000, a=0, b=0.4, gain=0, alike=0.5)
+    model = iconet.fit(table, STUDY, discover=True, quiet=True)
+    assert [outcome.causes for outcome in model.study.outcomes.values()] == [("b",), ("b",)]
+    assert model.check(table).filter(check="held-out fit")["verdict"].item() == "pass"
 
 
 def test_noise_with_two_humps_is_not_calibrated():

@@ -3,7 +3,9 @@
 import numpy as np
 from scipy.special import fdtrc
 
+from iconet._errors import listing
 from iconet._work import unwatched
+from iconet.checking._omitted import omitted_causes
 from iconet.checking._trial import Finding, Trial
 from iconet.graph import covariance
 from iconet.questions import groups
@@ -37,8 +39,14 @@ def held_out_fit(trial: Trial) -> Finding:
         if excess.mean() > max(WORSE, SURE * excess.std() / np.sqrt(seen.sum())):
             worse.append(name)
     detail = f"In people that it was not fitted on, it explains {', '.join(sentences)}."
+    if omitted := omitted_causes(trial):
+        return Finding(
+            "fail",
+            f"{detail} But {listing(omitted, 4)}. The study takes that effect to be 0: add the cause to the outcome's "
+            "`causes`, unless you know that it is none.",
+        )
     if worse:
-        return Finding("fail", f"{detail} It does worse on {', '.join(worse)}: is a cause left out?")
+        return Finding("fail", f"{detail} It does worse on {', '.join(worse)}.")
     if useless:
         return Finding("warn", f"{detail} For {', '.join(useless)} that is no better than guessing the mean.")
     return Finding("pass", detail)
