@@ -44,14 +44,13 @@ class Child:
     parents: Ints
     estimator: Estimator
 
-    def abduce(self, causes: Floats, parameter_draws: bool) -> tuple[Scenarios, Floats]:
+    def abduce(self, causes: Floats) -> tuple[Scenarios, Floats]:
         """The person's own noise, and the answer that it gives back: [row, scenario]."""
         parents = causes[:, self.parents]
         scenarios = self.estimator.abduce(parents, causes[:, [self.position]])
         # In an order of its own, or the noise of every child and outcome would rise and fall together.
         scenarios = scenarios.shuffled(np.random.default_rng(self.position).permutation(scenarios.count))
-        factual = self.estimator.outcomes(scenarios, parents)[:, 0]
-        return (self.estimator.with_parameter_draws(scenarios, parents) if parameter_draws else scenarios), factual
+        return scenarios, self.estimator.outcomes(scenarios, parents)[:, 0]
 
     def follow(self, scenarios: Scenarios, factual: Floats, changed: Causes, scale: Scale) -> Floats:
         """The child's answers, [row, scenario], on its scale. One already past an inferred end goes no further."""

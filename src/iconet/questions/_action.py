@@ -46,7 +46,7 @@ class Edges:
         """With the answers that it gives back."""
         if child.position not in self._noises:
             if self.without_draws is None:
-                noise, factual = child.abduce(self.before, parameter_draws=False)
+                noise, factual = child.abduce(self.before)
             else:
                 noise, factual = self.without_draws._noise(child)
                 noise = child.estimator.with_parameter_draws(noise, self.before[:, child.parents])
