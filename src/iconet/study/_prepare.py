@@ -103,8 +103,8 @@ def _on_rare_answers(codebook: Codebook) -> tuple[str, ...]:
             notes.append(f"Answers to {cause.name} that under {SMALLEST_CELL} people gave are {fate}, and not named.")
         elif cause.held and sum(cause.held) - max(cause.held) < SMALLEST_CELL:
             notes.append(
-                f"Under {SMALLEST_CELL} people differ from the rest in {cause.name}, so its effect tells of their own "
-                "scores. Leave it out of a model that you will share."
+                f"Under {SMALLEST_CELL} people differ from the rest in {cause.name}, so its effect is unsure and "
+                "may tell of their own scores. Leave it out of a model that you will share."
             )
     return tuple(notes)
 
