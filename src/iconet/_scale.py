@@ -15,6 +15,7 @@ class Scale:
     high: float = math.inf
     step: float = 0.0
     nominal: bool = False
+    declared: bool = True  # whether its ends are known, and not merely inferred from the values seen
 
     @property
     def levels(self) -> float:

@@ -24,6 +24,7 @@ def terms():
     return SimpleNamespace(
         batches=[Batch(Kind.CURVES, each, is_usual=True, is_last_resort=False)],
         group=each,
+        can_change=each >= 0,
         heredity=SimpleNamespace(heirs=each[:0], variances=np.zeros_like),
         kurtosis=np.full(TERMS, 3.0),
     )

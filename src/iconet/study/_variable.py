@@ -109,7 +109,7 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def scale(self) -> Scale:
         low, high = -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
-        return Scale(low, high, self.step, self.nominal)
+        return Scale(low, high, self.step, self.nominal, self.declared)
 
     @property
     def seen(self) -> tuple[float, float]:

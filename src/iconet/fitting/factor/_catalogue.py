@@ -19,16 +19,19 @@ HIDDEN_UNITS = 8
 MEAN_SD, LINK_SD = 3.0, 0.2
 
 _OF_MEAN = {
-    **dict.fromkeys([Shape.POWER, Shape.CURVE, Shape.STEP], Kind.CURVES),
+    **dict.fromkeys([Shape.SQUARE, Shape.CUBE, Shape.CURVE, Shape.STEP], Kind.CURVES),
     **dict.fromkeys(
         [Shape.PRODUCT, Shape.WARPED_PRODUCT, Shape.RISK_PRODUCT, Shape.SEARCHED_PRODUCT], Kind.INTERACTIONS
     ),
 }
-_OF_OTHER_PREDICTORS = Shape.WARPED_LINE, Shape.LINE, Shape.POWER
+_UNUSUAL = Shape.CUBE, Shape.WARPED_PRODUCT
+_OF_OTHER_PREDICTORS = [Shape.WARPED_LINE], [Shape.LINE], [Shape.SQUARE, Shape.CUBE]
 _CONSTANT = (0,)  # the feature
 
 
-def list_terms(features: Features, families: list[Chosen], start: Start, degree: int, is_gate: Bools) -> Terms:
+def list_terms(
+    features: Features, families: list[Chosen], start: Start, degree: int, is_gate: Bools, changeable: Bools
+) -> Terms:
     """`degree` is that of the polynomials in the factor, and 0 where there is none."""
     latents, predictors, functions = len(start.spread), degree + 2, features.mixing.shape[1]
     base = Parameters(
@@ -42,18 +45,18 @@ def list_terms(features: Features, families: list[Chosen], start: Start, degree:
     linear, directions, index, hidden, of_families = terms.entries
     every, has_spread = np.arange(latents), np.flatnonzero(~is_gate)  # A gate is only ever open or shut.
 
-    def own_and_shared(kind: Kind, entries: Ints, weights: Floats, shape: Shape, is_usual: bool) -> Ints:
+    def own_and_shared(kind: Kind, entries: Ints, weights: Floats, shapes: list[Shape], is_usual: bool) -> Ints:
         """A batch of each latent score's own terms, and one that all share: [each and then all, feature]."""
-        chosen, targets = features.having(shape), [entries]
+        chosen, targets = features.having(*shapes), [entries]
         if len(entries) > 1:
             targets.append(np.array([terms.new_target(entries, weights)]))
         return np.vstack([terms.add_batch(kind, each, chosen, is_usual=is_usual) for each in targets])
 
     # The means. Their other terms are shared along the factor, where each outcome's own would hide the others'.
     terms.add(linear[MEAN], variance=MEAN_SD**2)
-    lines = own_and_shared(Kind.LINES, linear[MEAN], start.along_means, Shape.LINE, True)
+    lines = own_and_shared(Kind.LINES, linear[MEAN], start.along_means, [Shape.LINE], True)
     of_mean = {
-        shape: own_and_shared(kind, linear[MEAN], start.along_factor, shape, shape is not Shape.WARPED_PRODUCT)
+        shape: own_and_shared(kind, linear[MEAN], start.along_factor, [shape], shape not in _UNUSUAL)
         for shape, kind in _OF_MEAN.items()
     }
     # The second bend is left out: near 0 it is a straight line, and could take the lines' place.
@@ -66,8 +69,8 @@ def list_terms(features: Features, families: list[Chosen], start: Start, degree:
         kind, own = (Kind.SPREAD, has_spread) if predictor == LOG_SPREAD else (Kind.PERSONAL, every)
         scaling = terms.add_batch(kind, index[0, predictor, own])
         terms.add_batch(kind, index[1:, predictor, own].ravel())
-        for shape in _OF_OTHER_PREDICTORS:
-            own_and_shared(kind, linear[predictor, own], start.along_factor[own], shape, False)
+        for shapes in _OF_OTHER_PREDICTORS:
+            own_and_shared(kind, linear[predictor, own], start.along_factor[own], shapes, False)
         if predictor in (LOADING, LOG_SPREAD):
             unit_outputs.append(terms.add_batch(kind, hidden[:, predictor, own].ravel(), is_last_resort=True))
         if predictor == LOADING:
@@ -114,6 +117,7 @@ def list_terms(features: Features, families: list[Chosen], start: Start, degree:
         normal_variance=np.array(terms.variance),
         batches=terms.batches,
         heredity=heredity,
+        can_change=np.r_[changeable, False][features.causes[feature]].any(1),
         kurtosis=start.kurtosis[feature],
         spreads=spreads,
         unit_outputs=np.hstack([each.reshape(HIDDEN_UNITS, -1) for each in unit_outputs]),

@@ -29,14 +29,14 @@ def draw_deviations(
     chances, kept = averaged.marginals.chances, averaged.marginals.kept
     uniform = (rng.permuted(np.tile(np.arange(count), (len(kept), 1)), axis=1).T + rng.random(len(kept))) / count
     size = sum(below < uniform for below in chances.cumsum(1).T[:-1])
-    jumps = np.zeros((count, len(variance)))
-    jumps[:, prior.members] = kept[np.arange(len(kept)), size] - (chances * kept).sum(1)
-    jumps *= averaged.estimate * (averaged.kept > 0)
-    covariance = root.T @ root
-    between = jumps[:, listed] / np.diag(covariance) @ covariance
+    drawn, mean = kept[np.arange(len(kept)), size], (chances * kept).sum(1).clip(1e-300)
 
-    deviations = np.zeros_like(jumps)
-    deviations[:, listed] = within + between
+    # A term that keeps the share k of its estimate has k times that as its mean, and a variance in proportion to k.
+    deviations, jumps, at = np.zeros((count, len(variance))), np.zeros((count, len(variance))), prior.members
+    deviations[:, listed] = within
+    jumps[:, at] = (drawn - mean) * averaged.estimate[at] + (np.sqrt(drawn / mean) - 1) * deviations[:, at]
+    covariance = root.T @ root
+    deviations[:, listed] += (jumps * (averaged.kept > 0))[:, listed] / np.diag(covariance) @ covariance
     return deviations
 
 

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from iconet._arrays import Bools, Floats
+from iconet._arrays import Bools, Floats, Ints
 from iconet._work import Progress, one_blas_thread
 from iconet.fitting.factor._blocks import IMPUTATIONS, Block, People, as_blocks, with_functions
 from iconet.fitting.factor._information import Sampled
@@ -39,8 +39,9 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
     order = rng.permutation(np.flatnonzero(~np.isnan(sample.outcomes).all(1) & (sample.design.weights > 0)))
     order = order[np.argsort(~_first_holders(sample, order), kind="stable")]
     design = sample.design.only(order)
-    people = _without_lone_scores(
-        People(sample.causes[order], sample.outcomes[order], design.counts, np.arange(len(order))), sample
+    lone = _lone_levels(sample, order)
+    people = _unless_lone(
+        People(sample.causes[order], sample.outcomes[order], design.counts, np.arange(len(order))), lone
     )
     some, others = people.take(slice(SEARCH_PEOPLE)), people.take(slice(SEARCH_PEOPLE, None))
     completed = _completed(some, imputer, rng)
@@ -58,7 +59,7 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
         blocks = blocks + as_blocks(others, imputer, basis, structure)
         state = estimation.advance(state, Sampled(blocks, blocks, clusters), FINAL_PASSES)
     if sample.everyone:
-        state = _on_everyone(estimation, state, sample.everyone, imputer, lambda done: progress(0.3 + 0.7 * done))
+        state = _on_everyone(estimation, state, sample.everyone, lone, imputer, lambda done: progress(0.3 + 0.7 * done))
 
     assert state.averaged
     estimate = terms.parameters(state.coefficients)
@@ -72,7 +73,7 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
     return FactorModel(basis, state.structure, estimate, deviations, sample.acts_on, kinds, direction, sizes)
 
 
-def _first_holders(sample: Sample, order: np.ndarray) -> Bools:
+def _first_holders(sample: Sample, order: Ints) -> Bools:
     """True for one holder of each level of each cause that has few, so that no level is missed in a large sample."""
     holders = np.zeros(len(order), bool)
     for column, scale in zip(sample.causes.T, sample.cause_scales, strict=True):
@@ -81,13 +82,21 @@ def _first_holders(sample: Sample, order: np.ndarray) -> Bools:
     return holders
 
 
-def _without_lone_scores(people: People, sample: Sample) -> People:
-    """Leaves out the outcomes of a level that very few hold, since its coefficient would give them away."""
-    outcomes = people.outcomes.copy()
-    for column, scale in zip(people.causes.T, sample.cause_scales, strict=True):
+def _lone_levels(sample: Sample, order: Ints) -> dict[int, Floats]:
+    """For each nominal or binary cause, the levels that very few hold. Their coefficients would give them away."""
+    lone = {}
+    for j, scale in enumerate(sample.cause_scales):
         if scale.nominal or scale.levels == 2:
-            levels, holders = np.unique(column, return_counts=True)
-            outcomes[np.isin(column, levels[holders < FEWEST_HOLDERS])] = np.nan
+            levels, holders = np.unique(sample.causes[order, j], return_counts=True)
+            lone[j] = levels[holders < FEWEST_HOLDERS]
+    return lone
+
+
+def _unless_lone(people: People, lone: dict[int, Floats]) -> People:
+    """Without the outcomes of those who hold such a level."""
+    outcomes = people.outcomes.copy()
+    for j, levels in lone.items():
+        outcomes[np.isin(people.causes[:, j], levels)] = np.nan
     return people._replace(outcomes=outcomes)
 
 
@@ -101,7 +110,12 @@ def _completed(people: People, imputer: Imputer, rng: np.random.Generator) -> Fl
 
 
 def _on_everyone(
-    estimation: Estimation, state: State, everyone: Everyone, imputer: Imputer, progress: Progress
+    estimation: Estimation,
+    state: State,
+    everyone: Everyone,
+    lone: dict[int, Floats],
+    imputer: Imputer,
+    progress: Progress,
 ) -> State:
     """Fit the coefficients, under the priors as they stand, to more people than fit in memory."""
     weights, passes = everyone.design.counts, count()
@@ -110,7 +124,7 @@ def _on_everyone(
         progress(next(passes) / STREAMED_PASSES)
         for rows, causes, outcomes in everyone.placed():
             people = People(causes, outcomes, weights[rows], np.arange(rows.start, rows.stop))
-            yield from as_blocks(people, imputer, estimation.basis, state.structure)
+            yield from as_blocks(_unless_lone(people, lone), imputer, estimation.basis, state.structure)
 
     return estimation.climb(state._replace(local=state.local.scaled_to(weights.sum())), blocks, STREAMED_PASSES)
 

@@ -15,14 +15,15 @@ RIDGE = 20.0  # In people: the penalty of the plain regressions that guide the d
 class Shape(IntEnum):
     CONSTANT = 0
     LINE = 1  # or one level of a nominal cause
-    POWER = 2  # a square or a cube
-    CURVE = 3  # a random walk along the cause
-    STEP = 4  # at one threshold
-    WARPED_LINE = 5  # the cause, bent as a plain regression finds its effect to bend
-    PRODUCT = 6  # of two lines
-    WARPED_PRODUCT = 7
-    RISK_PRODUCT = 8  # of a line and the score that the adjusted traits predict: effects often grow with that risk
-    SEARCHED_PRODUCT = 9  # of two or three features, which a search of the residuals found
+    SQUARE = 2
+    CUBE = 3
+    CURVE = 4  # a random walk along the cause
+    STEP = 5  # at one threshold
+    WARPED_LINE = 6  # the cause, bent as a plain regression finds its effect to bend
+    PRODUCT = 7  # of two lines
+    WARPED_PRODUCT = 8
+    RISK_PRODUCT = 9  # of a line and the score that the adjusted traits predict: effects often grow with that risk
+    SEARCHED_PRODUCT = 10  # of two or three features, which a search of the residuals found
 
 
 class Group(NamedTuple):

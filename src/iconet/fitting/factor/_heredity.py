@@ -7,7 +7,7 @@ import numpy as np
 from iconet._arrays import Floats, Ints
 
 # A term that one outcome has is expected in the others at this many times the prior's usual fraction of its size.
-SIBLING_SIZE = 3.0
+SIBLING_SIZE = 2.0
 
 
 class Heredity(NamedTuple):

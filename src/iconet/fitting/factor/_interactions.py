@@ -29,7 +29,10 @@ def with_interactions(
         groups = [*groups, centred(Shape.WARPED_LINE, (j, j), own, row[own, None], values)]
 
     # The margins are the lines, the powers and the ramps, which the search tries; the warped lines; the risk; and 1.
-    simple, ramps = main.having(Shape.LINE, Shape.POWER), eye_array(basis.size).tocsr()[basis.positions.ramps]
+    simple, ramps = (
+        main.having(Shape.LINE, Shape.SQUARE, Shape.CUBE),
+        eye_array(basis.size).tocsr()[basis.positions.ramps],
+    )
     is_trait = ~changeable[main.causes[:, 0]] & (main.shape > Shape.CONSTANT)
     risk = csr_array(is_trait * np.linalg.svd(fitted * is_trait[:, None], False)[0][:, :1].T) @ main.mixing
     values[basis.positions.lines] = values[basis.positions.lines].clip(-CLIP, CLIP)

@@ -125,9 +125,9 @@ def _curves_of(basis: Basis, cause: int, values: Floats, step_places: int) -> li
     def group(shape: Shape, weights: Floats) -> Group:
         return centred(shape, (cause, cause), functions, weights, values)
 
-    found = [group(Shape.POWER, bend := standard(without(square, line)))]
+    found = [group(Shape.SQUARE, bend := standard(without(square, line)))]
     if step_places:
-        found.append(group(Shape.POWER, standard(without(without(cube, line), bend))))
+        found.append(group(Shape.CUBE, standard(without(without(cube, line), bend))))
         found.append(group(Shape.STEP, standard(without(ramps[:, -1:], line)))._replace(alternatives=step_places))
         own, ramps = own[:-1], ramps[:, :-1]
     # A random walk: every step has the same prior, however few people hold its level.

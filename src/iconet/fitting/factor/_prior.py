@@ -11,8 +11,8 @@ In each batch, the shares of the two slabs and their typical sizes are averaged 
 number of terms that were tried (Scott and Berger, 2010).
 
 Intervals come from that posterior. The answer itself comes from a sceptical one, in which the odds of the last slab are
-divided by the number of terms tried, as by Bonferroni. So a term that may reverse an effect widens a person's interval
-as soon as the data cannot rule it out, but changes their answer only once the data show it.
+divided by the number of terms tried for the causes that can change, as by Bonferroni. So a term that may reverse an
+effect widens a person's interval as soon as the data cannot rule it out, and changes their answer once they show it.
 """
 
 from typing import NamedTuple
@@ -33,9 +33,9 @@ class Slab(NamedTuple):
 
 
 # These were tuned on the `tuning` suites of benchmarks/accuracy.py and surprises.py, and on small real samples.
-HEREDITARY = Slab(0.5, (0.3, 0.95), (1, 1), 0.2, 1.5)  # Its sizes are fractions. The others' are in latent SDs.
+HEREDITARY = Slab(0.3, (0.3, 0.95), (1, 1), 0.2, 1.5)  # Its sizes are fractions. The others' are in latent SDs.
 USUAL = Slab(0.5, (0.03, 0.15, 0.5, 0.95), (1, 1, 0.3, 0.1), 0.3, 2.0)
-UNUSUAL = USUAL._replace(presence=0.03)
+UNUSUAL = USUAL._replace(presence=0.01)
 LINES = Slab(1.0, USUAL.shares, USUAL.shares, 0.2, 2.5)
 SIZE_RANGE = 1.6  # One standard deviation of s about its batch's typical size, as a factor.
 
@@ -69,8 +69,8 @@ class Prior:
         self._hypotheses = np.c_[1 - slabs.sum(1), slabs]
 
         heirs = terms.heredity.heirs
-        effects = [batch for batch in terms.batches if batch.kind not in (Kind.LINES, Kind.SHAPE)]
-        tried = sum(len(batch.members) for batch in effects if batch.is_usual)
+        usual = [batch for batch in terms.batches if batch.is_usual and batch.kind not in (Kind.LINES, Kind.SHAPE)]
+        tried = max(sum(terms.can_change[batch.members].sum() for batch in usual), 1)
 
         def chances(batch: Batch) -> Floats:
             inherits = HEREDITARY if batch.members[0] in heirs else HEREDITARY._replace(presence=0)

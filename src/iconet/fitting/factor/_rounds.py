@@ -62,7 +62,7 @@ class Estimation:
             else:
                 state = self.advance(before, sampled, PASSES)
             is_exact = self._noise_is_below(state, 2 * LAST_LEAST_SPREAD - state.structure.least_spread[:, 0])
-            if is_exact or state.log_likelihood - before.log_likelihood < SETTLED:
+            if is_exact or -TRUSTED_GAIN * state.local.people < state.log_likelihood - before.log_likelihood < SETTLED:
                 break
         return state
 

@@ -17,7 +17,7 @@ from iconet.fitting.factor._prior import Marginals, Prior
 from iconet.fitting.factor._terms import Terms
 
 LISTED = 320  # Terms that are averaged over together, beside the straight lines and those with a normal prior.
-SWEEPS, AGREED = 20, 0.05  # They end sooner once no term would change the share that it keeps by this much.
+SWEEPS, AGREED = 20, 0.03  # They end sooner once no term would change the share that it keeps by this much.
 STRONG = 5.0  # The log odds from which a batch enters on its own.
 TRUSTED_GAIN = 0.1  # In log likelihood per person. The quadratic is not believed beyond it.
 
@@ -66,7 +66,8 @@ def average(terms: Terms, prior: Prior, variance: Floats, local: Quadratic, log_
         old, new = variance[at], np.maximum(share / rest.clip(1e-300) / precision, least[at])
 
         # Batches can stand in for each other. So while strong ones wait, they enter one a sweep, and the others wait.
-        is_out = ~has_entered & ~_any_in_batch(prior, old * precision > 1)
+        has_entered |= _any_in_batch(prior, old * precision > 1)
+        is_out = ~has_entered
         is_strong = is_out & (found.log_odds > STRONG) & _any_in_batch(prior, share > 0.5)
         waits = is_out & (is_strong.any() or gain_left < 0)
         if is_strong.any() and gain_left >= 0:
@@ -76,7 +77,9 @@ def average(terms: Terms, prior: Prior, variance: Floats, local: Quadratic, log_
         new, kept[at] = np.where(waits[prior.batch], np.minimum(old, new), new), share * ~waits[prior.batch]
 
         # Half the way on a log scale, since all move at once. A term that was out may go straight to keeping half.
-        variance[at] = np.sqrt(new * np.maximum(old, np.minimum(new, 1 / precision))) * is_listed[at]
+        # And terms that stand in for each other each look needless, so none may fall by more than 10 times at once.
+        goal = np.maximum(new, np.where(old * local.diagonal[at] > 1, old / 100, 0))
+        variance[at] = np.sqrt(goal * np.maximum(old, np.minimum(new, 1 / precision))) * is_listed[at]
         if np.abs(1 / (1 + old * precision) - 1 / (1 + new * precision))[is_listed[at]].max() < AGREED:
             break
     return Averaged(variance, kept * is_listed, cavities.score / cavities.precision, found)

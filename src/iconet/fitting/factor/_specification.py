@@ -57,4 +57,6 @@ def specify(sample: Sample, causes: Floats, outcomes: Floats, seek_factor: bool)
     least_spread = np.where(is_continuous, FIRST_LEAST_SPREAD, LEAST_SPREAD)
     structure = Structure(families, nodes[:, None], start.index_scale[:, None], least_spread[:, None])
     is_gate = ~np.isin(np.arange(len(owners)), structure.main_scores)
-    return Specification(basis, structure, list_terms(features, chosen, start, degree, is_gate), is_continuous)
+    return Specification(
+        basis, structure, list_terms(features, chosen, start, degree, is_gate, sample.changeable), is_continuous
+    )

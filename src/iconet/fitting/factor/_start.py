@@ -30,8 +30,8 @@ def starting_values(features: Features, functions: Floats, continuous: Ints, lat
 
     The `continuous` causes start with their powers, since their far ends would otherwise set the residuals.
     """
-    used = features.having(Shape.CONSTANT, Shape.LINE, Shape.POWER)
-    used = used[(features.shape[used] != Shape.POWER) | np.isin(features.causes[used, 0], continuous)]
+    powers = features.having(Shape.SQUARE, Shape.CUBE)
+    used = np.r_[features.having(Shape.CONSTANT, Shape.LINE), powers[np.isin(features.causes[powers, 0], continuous)]]
     values = features.mixing @ functions
     design, kurtosis = values[used], (values**4).mean(1) / (values**2).mean(1).clip(1e-12) ** 2
     coefficients, penalty = np.zeros((len(latent), len(design))), np.diag(RIDGE * (np.arange(len(design)) > 0))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from iconet._arrays import Floats, Ints
+from iconet._arrays import Bools, Floats, Ints
 from iconet.fitting.factor._features import Features
 from iconet.fitting.factor._heredity import Heredity
 from iconet.model._kinds import Kind
@@ -40,6 +40,7 @@ class Terms:
     normal_variance: Floats  # of the terms that have a plain normal prior, and else 0
     batches: list[Batch]  # of the terms that have a spike and a slab
     heredity: Heredity
+    can_change: Bools  # whether its feature involves a cause that is not merely adjusted for
     kurtosis: Floats  # of its feature
     spreads: Ints  # the constants of the log spreads, for the latent scores that have one
     unit_outputs: Ints  # [hidden unit, use]

@@ -16,7 +16,7 @@ _EM_STEPS = 30
 
 
 def has_excess_zeros(lines: Floats, outcomes: Floats, scales: list[Scale], margin: float) -> Bools:
-    """For each outcome. `margin` is the log likelihood per person that the second part must promise, beyond AIC."""
+    """`margin` is the log likelihood per person that the second part of a score on a known scale must promise."""
     found = np.zeros(len(scales), bool)
     normal = normal_scores(outcomes).T
     for k, (column, scale) in enumerate(zip(outcomes.T, scales, strict=True)):
@@ -26,7 +26,9 @@ def has_excess_zeros(lines: Floats, outcomes: Floats, scales: list[Scale], margi
         if is_spike and LEAST_SHARE < counts[0] / seen.sum() < 1 - LEAST_SHARE:
             # The other outcomes stand in for the factor.
             design = np.c_[lines, np.nan_to_num(np.delete(normal, k, 1))][seen]
-            found[k] = _promised_gain(design, normal[seen, k], column[seen] > 0) > margin * seen.sum()
+            # A score on a known scale usually has a plain floor, and a count seldom does.
+            needed = margin * seen.sum() if scale.declared else np.log(seen.sum()) / 2
+            found[k] = _promised_gain(design, normal[seen, k], column[seen] > 0) > needed
     return found
 
 
