@@ -32,23 +32,23 @@ def terms():
 
 def averaged(terms, x, y):
     """The posterior's mean and draws, for noise of variance 1, after rounds like the estimator's."""
-    prior, mean, variance, listed = Prior(terms), np.zeros(TERMS), np.zeros(TERMS), np.arange(TERMS)
+    prior, mean, variance, listed = Prior.of(terms), np.zeros(TERMS), np.zeros(TERMS), np.arange(TERMS)
     for _ in range(4):
         scores = x * (y - x @ mean)[:, None]
         local = Quadratic(mean, scores.sum(0), (x**2).sum(0), listed, x.T @ x, scores.T @ scores, len(x))
         found = average(terms, prior, variance, local, np.zeros(TERMS))
         variance = found.variance
         mean = np.linalg.solve(x.T @ x + np.diag(1 / variance), x.T @ y)
-    return mean, draw_deviations(prior, found, variance, local, 2000, np.random.default_rng(0))
+    return mean, draw_deviations(found, variance, local, 2000, np.random.default_rng(0))
 
 
 def exact(terms, x, y):
     """The posterior's mean and standard deviation."""
-    prior, sds = Prior(terms), np.r_[0, _SIZES]
+    prior, sds = Prior.of(terms), np.r_[0, _SIZES]
     # The spike and the free slab. The hereditary slab lies between them, and has no chance here.
-    hypotheses = np.c_[prior._hypotheses[:, 0], prior._hypotheses[:, -len(_SIZES) :]]
+    hypotheses = np.c_[prior.hypotheses[:, 0], prior.hypotheses[:, -len(_SIZES) :]]
     sizes = np.array(list(product(range(len(sds)), repeat=TERMS)))
-    chances = np.exp(prior._log_prior[0]) @ hypotheses[:, sizes].prod(-1)
+    chances = np.exp(prior.log_chances[0]) @ hypotheses[:, sizes].prod(-1)
     assert chances.sum() == pytest.approx(1)
     spread = sds[sizes][:, :, None] * sds[sizes][:, None]
     precision = np.eye(TERMS) + x.T @ x * spread

@@ -17,7 +17,7 @@ import numpy as np
 from iconet._arrays import Floats, Ints
 from iconet.model._namespace import Array, namespace
 from iconet.model._parameters import LOG_SPREAD, LOG_SPREAD_RANGE, Parameters, predictors
-from iconet.model.families import Family, Observation
+from iconet.model.families import Continuous, Family, Observation
 
 
 class Structure(NamedTuple):
@@ -42,6 +42,10 @@ class Structure(NamedTuple):
     def log_prior(self) -> Array:
         """Of each node, under the standard normal distribution."""
         return -(self.nodes**2) / 2 - namespace(self.nodes).log(namespace(self.nodes).exp(-(self.nodes**2) / 2).sum())
+
+    @property
+    def has_offset(self) -> bool:
+        return len(self.nodes) > 1 and any(isinstance(family, Continuous) for family in self.families)
 
     @property
     def offset_spread(self) -> Array:
@@ -121,9 +125,9 @@ def posterior(model: Conditional, scores: tuple[Array, ...], rows_each: int = 1)
         return values.reshape(len(values), rows_each, -1).sum(1)
 
     observations = model.observe(scores, structure.nodes)
-    exact = [observation.exact() for observation in observations]
     log_joint, offset, shift = structure.log_prior, None, 0.0
-    if len(structure.nodes) > 1 and any(exact):
+    if structure.has_offset:
+        exact = [observation.exact() for observation in observations]
         # A normal prior and a normal likelihood, so that Laplace's method is exact.
         slope, prior = model.slope(structure.nodes), structure.offset_spread**-2
         known = [(noise[0], own * noise[1]) for noise, own in zip(exact, structure.split(slope), strict=True) if noise]

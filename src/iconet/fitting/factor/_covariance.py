@@ -9,12 +9,11 @@ import numpy as np
 
 from iconet._arrays import Floats
 from iconet.fitting.factor._information import Quadratic, covariance_root
-from iconet.fitting.factor._prior import Prior
 from iconet.fitting.factor._shrinkage import Averaged
 
 
 def draw_deviations(
-    prior: Prior, averaged: Averaged, variance: Floats, local: Quadratic, count: int, rng: np.random.Generator
+    averaged: Averaged, variance: Floats, local: Quadratic, count: int, rng: np.random.Generator
 ) -> Floats:
     """From the posterior mean, [draw, term]. `variance` is that of the normal priors that stand in."""
     local = local.only(variance[local.listed] > 0)
@@ -32,7 +31,7 @@ def draw_deviations(
     drawn, mean = kept[np.arange(len(kept)), size], (chances * kept).sum(1).clip(1e-300)
 
     # A term that keeps the share k of its estimate has k times that as its mean, and a variance in proportion to k.
-    deviations, jumps, at = np.zeros((count, len(variance))), np.zeros((count, len(variance))), prior.members
+    deviations, jumps, at = np.zeros((count, len(variance))), np.zeros((count, len(variance))), averaged.members
     deviations[:, listed] = within
     jumps[:, at] = (drawn - mean) * averaged.estimate[at] + (np.sqrt(drawn / mean) - 1) * deviations[:, at]
     covariance = root.T @ root
@@ -43,7 +42,6 @@ def draw_deviations(
 def posterior_mean(variance: Floats, local: Quadratic) -> Floats:
     """Under normal priors with these variances, [term]."""
     inside, mean = variance[local.listed] > 0, np.zeros(len(variance))
-    score = local.information @ local.coefficients[local.listed] + local.gradient[local.listed]
     root = covariance_root(variance[local.listed[inside]], local.only(inside).information)
-    mean[local.listed[inside]] = root.T @ (root @ score[inside])
+    mean[local.listed[inside]] = root.T @ (root @ local.score_at_zero[inside])
     return mean

@@ -46,7 +46,7 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
     some, others = people.take(slice(SEARCH_PEOPLE)), people.take(slice(SEARCH_PEOPLE, None))
     completed = _completed(some, imputer, rng)
     basis, structure, terms, is_continuous = specify(sample, completed, some.outcomes, seek_factor)
-    estimation = Estimation(basis, terms, Prior(terms, sceptical=True), is_continuous, rng, seed)
+    estimation = Estimation(basis, terms, Prior.of(terms, sceptical=True), is_continuous, rng, seed)
 
     replicates = blocks = with_functions(as_blocks(some, imputer, basis, structure), basis)
     if (repeats := SIMULATED_PEOPLE // len(order)) > 1:

@@ -29,6 +29,11 @@ class Quadratic(NamedTuple):
     meat: Floats  # the variance that the people's scores really have. Under a true model it is the information.
     people: float  # the sum of their weights
 
+    @property
+    def score_at_zero(self) -> Floats:
+        """The approximation's gradient in the listed terms, where they are all 0."""
+        return self.information @ self.coefficients[self.listed] + self.gradient[self.listed]
+
     def only(self, which: Bools) -> "Quadratic":
         """With these of the listed terms."""
         information, meat = (each[np.ix_(which, which)] for each in (self.information, self.meat))

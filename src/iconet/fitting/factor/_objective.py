@@ -4,11 +4,13 @@ A person with missing causes has the likelihood Σ_m w_m p(y | x_m), over their 
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy.sparse import csr_array
 
 from iconet._arrays import Floats, Ints
 from iconet._work import on_all_cores
@@ -70,8 +72,12 @@ class Objective:
         """At the observed outcomes or, given an `rng`, at outcomes drawn from the model."""
         at = self._parameters.at(functions := self._functions(block))
         _, shares, gradient = self._per_person(block, at, self._simulated(block, at, rng) if rng else block.scores)
-        features, targets = (each.astype(np.float32) for each in (self._terms.features.mixing, self._terms.targets))
+        features, targets = self._in_single_precision
         return Scores(features @ functions, targets @ (gradient * shares.ravel().astype(np.float32)), block)
+
+    @cached_property
+    def _in_single_precision(self) -> tuple[csr_array, csr_array]:
+        return self._terms.features.mixing.astype(np.float32), self._terms.targets.astype(np.float32)
 
     def _functions(self, block: Block) -> Floats:
         return self._basis.functions(block.standardised) if block.functions is None else block.functions
@@ -92,7 +98,7 @@ class Objective:
         structure, model = self._structure, Conditional.of(self._structure, at)
         chances = np.exp(structure.log_prior[:, 0])
         node, noise = rng.choice(structure.nodes[:, 0], (1, ROWS), p=chances), rng.normal(size=model.spread.shape)
-        if any(observation.exact() for observation in model.observe(block.scores, node)):
+        if structure.has_offset:
             noise = noise + model.slope(node) * rng.normal(0, structure.offset_spread, ROWS)
         people, imputations = block.log_weights.shape
         chosen = (block.log_weights + rng.gumbel(size=(people, imputations))).argmax(1)

@@ -15,11 +15,14 @@ divided by the number of terms tried for the causes that can change, as by Bonfe
 effect widens a person's interval as soon as the data cannot rule it out, and changes their answer once they show it.
 """
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from iconet._arrays import Floats, Ints
+from iconet._arrays import Bools, Floats, Ints
+from iconet.fitting.factor._heredity import Heredity
 from iconet.fitting.factor._terms import Batch, Terms
 from iconet.model._kinds import Kind
 
@@ -48,25 +51,29 @@ class Marginals(NamedTuple):
     chances: Floats  # [term, size]
     kept: Floats  # [term, size]
     discarded: Floats  # 1 − kept, with all of its digits
-    log_odds: Floats  # [batch]: that it has any term
-    best_log_evidence: Floats  # [batch]: the log Bayes factor of its best group, at the size that suits that best
+    log_chances: Floats  # [batch, hypothesis]
+
+    @property
+    def log_odds(self) -> Floats:
+        """That each batch has any term."""
+        return np.logaddexp.reduce(self.log_chances[:, 1:], 1) - self.log_chances[:, 0]
 
 
+@dataclass(frozen=True)
 class Prior:
-    def __init__(self, terms: Terms, sceptical: bool = False) -> None:
-        self._heredity = terms.heredity
-        #: The terms that have this prior, batch by batch and group by group; and each one's batch.
-        self.members: Ints = np.concatenate([batch.members for batch in terms.batches])
-        self.batch: Ints = np.repeat(np.arange(len(terms.batches)), [len(each.members) for each in terms.batches])
-        is_first = np.diff(terms.group[self.members], prepend=-1) != 0
-        self._group, self._group_starts = is_first.cumsum() - 1, np.flatnonzero(is_first)
-        self._batch_starts = np.flatnonzero(np.diff(self.batch[is_first], prepend=-1))
+    members: Ints  # the terms that have it, batch by batch and group by group
+    batch: Ints  # each one's
+    group: Ints
+    heredity: Heredity
+    #: A hypothesis is a share and a typical size for each slab. It gives each size its chance: [hypothesis, size].
+    hypotheses: Floats
+    log_chances: Floats  # [batch, hypothesis]
 
-        # A hypothesis is a share and a typical size for each slab. It gives each size its chance: [hypothesis, size].
+    @classmethod
+    def of(cls, terms: Terms, sceptical: bool = False) -> "Prior":
         hereditary, free = _sizes(HEREDITARY, _FRACTIONS), _sizes(USUAL, _SIZES)
         first, second = (each.ravel() for each in np.indices((len(hereditary), len(free))))
         slabs = np.hstack([hereditary[first] * (1 - free[second].sum(1, keepdims=True)), free[second]])
-        self._hypotheses = np.c_[1 - slabs.sum(1), slabs]
 
         heirs = terms.heredity.heirs
         usual = [batch for batch in terms.batches if batch.is_usual and batch.kind not in (Kind.LINES, Kind.SHAPE)]
@@ -79,32 +86,53 @@ class Prior:
                 own[1:] /= tried
             return np.outer(_chances(inherits, _FRACTIONS), own).ravel()
 
-        self._log_prior = np.log(np.array([chances(batch) for batch in terms.batches]) + 1e-300)
+        members = np.concatenate([batch.members for batch in terms.batches])
+        batch = np.repeat(np.arange(len(terms.batches)), [len(each.members) for each in terms.batches])
+        log_chances = np.log(np.array([chances(each) for each in terms.batches]) + 1e-300)
+        return cls(members, batch, terms.group[members], terms.heredity, np.c_[1 - slabs.sum(1), slabs], log_chances)
+
+    def among(self, listed: Ints, precision: Floats, score: Floats, coefficients: Floats) -> "Prior":
+        """For the listed terms alone, given what the others say of their batches. The arrays are of all terms.
+
+        Those others were not listed since they showed little. Judged alone they may seem to show what a listed term
+        explains, so they count with a z of 1 at most.
+        """
+        inside = np.isin(self.members, listed)
+        others = self._only(~inside)
+        at = others.members
+        bounded = np.minimum(np.abs(score[at]), np.sqrt(precision[at]))
+        log_chances = others.marginals(precision[at], bounded, coefficients, np.zeros(len(at))).log_chances
+        return replace(self._only(inside), log_chances=log_chances)
 
     def marginals(self, precision: Floats, score: Floats, coefficients: Floats, log_cost: Floats) -> Marginals:
         """For the `members`, each with the log likelihood score × θ − precision × θ²/2.
 
         `coefficients` are all terms' present estimates, and `log_cost` lowers a member's log odds of being in.
         """
-        inherited = np.outer(self._heredity.variances(coefficients)[self.members], _FRACTIONS**2)
+        inherited = np.outer(self.heredity.variances(coefficients)[self.members], _FRACTIONS**2)
         variances = np.c_[np.zeros(len(score)), inherited, np.tile(_SIZES**2, (len(score), 1))]
         discarded = 1 / (1 + precision[:, None] * variances)
         log_evidence = (score[:, None] ** 2 * variances * discarded + np.log(discarded)) / 2
         log_evidence[:, 1:] -= log_cost[:, None]
-        log_evidence = np.add.reduceat(log_evidence, self._group_starts)  # [group, size]
+
+        is_first = np.diff(self.group, prepend=-1) != 0
+        group, batch, batches = is_first.cumsum() - 1, self.batch[is_first], len(self.log_chances)
+        log_evidence = _totals(log_evidence, group, len(batch))  # [group, size]
         evidence = np.exp(log_evidence - log_evidence.max(1, keepdims=True))
-        marginal = evidence @ self._hypotheses.T + 1e-300  # [group, hypothesis]
-        log_joint = np.add.reduceat(np.log(marginal), self._batch_starts) + self._log_prior
-        belief = np.exp(log_joint - np.logaddexp.reduce(log_joint, 1, keepdims=True))
-        chances = evidence * (belief[self.batch[self._group_starts]] / marginal @ self._hypotheses)
-        log_odds = np.logaddexp.reduce(log_joint[:, 1:], 1) - log_joint[:, 0]
-        return Marginals(
-            chances[self._group],
-            precision[:, None] * variances * discarded,
-            discarded,
-            log_odds,
-            np.maximum.reduceat(log_evidence.max(1), self._batch_starts),
-        )
+        marginal = evidence @ self.hypotheses.T + 1e-300  # [group, hypothesis]
+        log_chances = self.log_chances + _totals(np.log(marginal), batch, batches)
+        log_chances -= np.logaddexp.reduce(log_chances, 1, keepdims=True)
+        chances = evidence * (np.exp(log_chances)[batch] / marginal @ self.hypotheses)
+        return Marginals(chances[group], precision[:, None] * variances * discarded, discarded, log_chances)
+
+    def _only(self, which: Bools) -> "Prior":
+        return replace(self, members=self.members[which], batch=self.batch[which], group=self.group[which])
+
+
+def _totals(rows: Floats, labels: Ints, count: int) -> Floats:
+    """The sum of the rows that have each label. The labels come in order."""
+    starts = np.searchsorted(labels, np.arange(count + 1))
+    return csr_array((np.ones(len(labels)), np.arange(len(labels)), starts), (count, len(labels))) @ rows
 
 
 def _sizes(slab: Slab, sizes: Floats) -> Floats:

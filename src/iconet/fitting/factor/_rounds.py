@@ -90,11 +90,11 @@ class Estimation:
 
     def draws(self, state: State, count: int) -> Floats:
         """From the full posterior, less the estimate, which is the sceptical posterior's: [draw, term]."""
-        terms, prior, local = self.terms, Prior(self.terms), state.local
-        averaged = average(terms, prior, state.variance, local, self._log_costs(state))
+        local = state.local
+        averaged = average(self.terms, Prior.of(self.terms), state.variance, local, self._log_costs(state))
         variance = self._with_units(averaged.variance, self._units_in_use(state))
         shift = posterior_mean(variance, local) - posterior_mean(state.variance, local)
-        return shift + draw_deviations(prior, averaged, variance, local, count, self.rng)
+        return shift + draw_deviations(averaged, variance, local, count, self.rng)
 
     def climb(self, state: State, blocks: Callable[[], Iterable[Block]], passes: int) -> State:
         """To the mode under the normal priors that stand in."""

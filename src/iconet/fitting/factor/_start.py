@@ -32,8 +32,8 @@ def starting_values(features: Features, functions: Floats, continuous: Ints, lat
     """
     powers = features.having(Shape.SQUARE, Shape.CUBE)
     used = np.r_[features.having(Shape.CONSTANT, Shape.LINE), powers[np.isin(features.causes[powers, 0], continuous)]]
-    values = features.mixing @ functions
-    design, kurtosis = values[used], (values**4).mean(1) / (values**2).mean(1).clip(1e-12) ** 2
+    squares = (features.mixing.astype(np.float32) @ functions) ** 2
+    design, kurtosis = features.mixing[used] @ functions, (squares**2).mean(1) / squares.mean(1).clip(1e-12) ** 2
     coefficients, penalty = np.zeros((len(latent), len(design))), np.diag(RIDGE * (np.arange(len(design)) > 0))
     for own, scores in zip(coefficients, latent, strict=True):
         seen = ~np.isnan(scores)

@@ -26,6 +26,9 @@ def has_excess_zeros(lines: Floats, outcomes: Floats, scales: list[Scale], margi
         if is_spike and LEAST_SHARE < counts[0] / seen.sum() < 1 - LEAST_SHARE:
             # The other outcomes stand in for the factor.
             design = np.c_[lines, np.nan_to_num(np.delete(normal, k, 1))][seen]
+            # The test is too quick with under 20 people to a column, so it takes the most telling ones.
+            telling = np.argsort(-np.abs((normal[seen, k] - normal[seen, k].mean()) @ design[:, 1:]), kind="stable")
+            design = design[:, np.r_[0, 1 + telling[: max(seen.sum() // 20, 1)]]]
             # A score on a known scale usually has a plain floor, and a count seldom does.
             needed = margin * seen.sum() if scale.declared else np.log(seen.sum()) / 2
             found[k] = _promised_gain(design, normal[seen, k], column[seen] > 0) > needed
