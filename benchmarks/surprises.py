@@ -23,11 +23,11 @@ ASKED, CLEAR = 300, 4.0
 SUITES = {"tuning": (0, {"levels": 7, "others": 2}), "holdout": (1000, {"levels": 9, "others": 3})}
 
 
-def world_of(suite: str, surprise: str, number: int) -> SurpriseWorld:
-    """Every other world has a continuous first cause, and the surprise's size runs from 0.3 to 0.9."""
+def world_of(suite: str, surprise: str, number: int, scale: float = 1) -> SurpriseWorld:
+    """Every other world has a continuous first cause, and the surprise's size runs from 0.3 to 0.9, times `scale`."""
     first, shape = SUITES[suite]
     shape = shape | ({"levels": None} if number % 2 else {})
-    return SurpriseWorld(first + number, surprise, size=0.3 + 0.15 * (number % 5), **shape)
+    return SurpriseWorld(first + number, surprise, size=scale * (0.3 + 0.15 * (number % 5)), **shape)
 
 
 def only_lines_and_shapes(estimation: Estimation, state: Any) -> np.ndarray:
@@ -38,8 +38,10 @@ def only_lines_and_shapes(estimation: Estimation, state: Any) -> np.ndarray:
     return costs
 
 
-def with_true_terms(world: SurpriseWorld, fitted: People, asked: People, changed: np.ndarray) -> np.ndarray:
-    """The widths of a fit that is given the true terms, and whether the surprise's is clear in it.
+def with_true_terms(
+    world: SurpriseWorld, fitted: People, asked: People, changed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The widths of a fit that is given the true terms, and each outcome's |t| for the surprise's.
 
     That is least squares where the noise is normal. Elsewhere the true terms are straight lines, and it is iconet with
     no others, but with the shape of its noise left free.
@@ -64,8 +66,8 @@ def what_if(world: SurpriseWorld, fitted: People, asked: People) -> pl.DataFrame
     return model.what_if(world.table(asked), shift={"x1": shift(world)})
 
 
-def measure(suite: str, surprise: str, people: int, number: int) -> dict:
-    world, seed = world_of(suite, surprise, number), SUITES[suite][0] + number
+def measure(suite: str, surprise: str, people: int, number: int, scale: float = 1) -> dict:
+    world, seed = world_of(suite, surprise, number, scale), SUITES[suite][0] + number
     fitted, asked = world.draw(people, seed + 10_000 * people), world.draw(ASKED, seed + 1)
     changed = asked.causes.copy()
     changed[:, 0] = (changed[:, 0] + shift(world)).clip(*world.cause_ranges[0] or (-np.inf, np.inf))
@@ -86,7 +88,6 @@ def measure(suite: str, surprise: str, people: int, number: int) -> dict:
         "clear": (t > CLEAR).sum(),
         "right sign": agrees[t > CLEAR].sum(),
         "error": np.abs(change - true_change).mean(),
-        "number": number,
     }
 
 
@@ -96,9 +97,12 @@ def main() -> None:
     parser.add_argument("--worlds", nargs="*", choices=SURPRISES, default=SURPRISES)
     parser.add_argument("--people", type=int, nargs="*", default=[150, 300, 1000])
     parser.add_argument("--fits", type=int, default=50)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the surprises' sizes")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
-    jobs = zip(*product([options.suite], options.worlds, options.people, range(options.fits)), strict=True)
+    jobs = zip(
+        *product([options.suite], options.worlds, options.people, range(options.fits), [options.scale]), strict=True
+    )
     with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
         rows = pl.DataFrame(list(pool.map(measure, *jobs, chunksize=10)))
     rows.write_parquet("/tmp/sur.parquet")  # TMP

@@ -105,8 +105,10 @@ def test_a_fit_that_holds_only_a_sample_counts_everyone(crowd, tmp_path, in_part
         asked = [model.effect(crowd, **change) for change in ({"set": {"a": 3}}, {"shift": {"c": 1}})]
         return pl.concat(each.select("mean_change", width=pl.col("high") - pl.col("low")) for each in asked)
 
-    def changes(model):
-        return model.what_if(crowd.head(500), shift={"c": 1})["change"].to_numpy()
+    def error(model):
+        """Everyone's y truly rises by 0.5, and their z stays."""
+        changes = model.what_if(crowd.head(500), shift={"c": 1})["change"].to_numpy()
+        return np.abs(changes.reshape(-1, 2) - [0.5, 0]).mean()
 
     whole = iconet.fit(crowd, STUDY, quiet=True)
     expected, sample = figures(whole), iconet.fit(crowd.head(3000), STUDY, quiet=True)
@@ -120,7 +122,7 @@ def test_a_fit_that_holds_only_a_sample_counts_everyone(crowd, tmp_path, in_part
     found = figures(model)
     assert ((found["mean_change"] - expected["mean_change"]).abs() < 0.15 * expected["width"]).all()
     assert found["width"].to_numpy() == pytest.approx(expected["width"].to_numpy(), rel=0.1)
-    assert np.abs(changes(model) - changes(whole)).mean() < np.abs(changes(sample) - changes(whole)).mean() / 2
+    assert error(model) < error(sample) / 2
 
 
 @pytest.mark.parametrize(("column", "value"), [("a", 99), ("c", 1e9), ("y", np.inf), ("id", 0)])

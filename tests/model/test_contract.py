@@ -22,7 +22,7 @@ def varied_model(people, study):
     causes = study["causes"] | {"pain": {"range": [0, 3], "better": "lower"}}
     table = people.with_columns(ease=pl.col("ease") * ~is_shut)
     model = iconet.fit(table, study | {"outcomes": outcomes, "causes": causes}, quiet=True)
-    assert "a spike at zero with causes of its own" in model.form
+    assert "a second part for the spike at zero" in model.form
     return model
 
 

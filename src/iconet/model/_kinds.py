@@ -12,4 +12,4 @@ class Kind(Enum):
     PERSONAL = "effects that depend on the factor"
     SPREAD = "noise whose size depends on the causes"
     SHAPE = "skewed or heaped scores"
-    ZEROS = "a spike at zero with causes of its own"
+    ZEROS = "a second part for the spike at zero"

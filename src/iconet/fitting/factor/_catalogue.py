@@ -61,7 +61,7 @@ def list_terms(
     }
     # The second bend is left out: near 0 it is a straight line, and could take the lines' place.
     terms.add_batch(Kind.INTERACTIONS, index[1, MEAN], is_usual=True)
-    unit_outputs = [terms.add_batch(Kind.INTERACTIONS, hidden[:, MEAN].ravel(), is_last_resort=True)]
+    unit_outputs = [terms.add_batch(Kind.INTERACTIONS, hidden[:, MEAN].ravel(), is_usual=True, is_last_resort=True)]
 
     # The spreads, the loadings, and the coefficients of the factor's higher polynomials.
     spreads, gains = terms.add(linear[LOG_SPREAD, has_spread], variance=1.0).ravel(), np.zeros(0, int)

@@ -22,7 +22,7 @@ from iconet.model._parameters import LOADING, Parameters
 
 SEARCH_PEOPLE = 12_000  # The rounds run on this many, and then once more on everyone in memory.
 SIMULATED_PEOPLE = 4096  # A smaller sample is repeated this far when Fisher's information is simulated.
-FINAL_PASSES, STREAMED_PASSES = 12, 4  # Each leaves about a tenth of the distance still to go.
+FINAL_PASSES, STREAMED_PASSES = 12, 5  # Each leaves about a tenth of the distance still to go.
 
 
 def fit_factor_model(sample: Sample, imputer: Imputer, seed: int, progress: Progress) -> FactorModel:
@@ -117,7 +117,7 @@ def _on_everyone(
     imputer: Imputer,
     progress: Progress,
 ) -> State:
-    """Fit the coefficients, under the priors as they stand, to more people than fit in memory."""
+    """The last round, on more people than fit in memory."""
     weights, passes = everyone.design.counts, count()
 
     def blocks() -> Iterator[Block]:
@@ -126,7 +126,7 @@ def _on_everyone(
             people = People(causes, outcomes, weights[rows], np.arange(rows.start, rows.stop))
             yield from as_blocks(_unless_lone(people, lone), imputer, estimation.basis, state.structure)
 
-    return estimation.climb(state._replace(local=state.local.scaled_to(weights.sum())), blocks, STREAMED_PASSES)
+    return estimation.extend(state, blocks, weights.sum(), STREAMED_PASSES)
 
 
 def _loadings(model: Conditional) -> Floats:
@@ -139,10 +139,12 @@ def _loadings(model: Conditional) -> Floats:
 
 
 def _supported_kinds(estimation: Estimation, state: State) -> tuple[Kind, ...]:
-    """Those of the batches with odds of 20 to 1 on having a term."""
+    """Those of the batches that are in the model, with odds of 20 to 1 on having a term."""
     assert state.averaged
+    kept = state.averaged.kept
     odds = zip(estimation.terms.batches, state.averaged.marginals.log_odds, strict=True)
-    kinds = {batch.kind for batch, log_odds in odds if log_odds > np.log(20)}
+    kinds = {batch.kind for batch, log_odds in odds if log_odds > np.log(20) and kept[batch.members].sum() > 0.5}
+    kinds.add(Kind.LINES)
     if len(state.structure.owners) > len(state.structure.main_scores):
         kinds.add(Kind.ZEROS)
     return tuple(kind for kind in Kind if kind in kinds)

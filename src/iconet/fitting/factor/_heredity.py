@@ -33,7 +33,8 @@ class Heredity(NamedTuple):
         found[self.bends] = 2 * first * second / (first + second + 1e-30)  # The harmonic mean follows the weaker.
         found[self.gains] = self.index_scale[: len(self.gains)] ** 2
         each = coefficients[self.siblings] ** 2
-        found[self.siblings[:-1]] = SIBLING_SIZE**2 * (each.sum(0) - each[:-1]).clip(0)
+        # The largest inherits nothing, or two chance terms could hold each other up.
+        found[self.siblings[:-1]] = SIBLING_SIZE**2 * np.where(each < each.max(0), each.max(0), 0)[:-1]
         return found
 
     @property

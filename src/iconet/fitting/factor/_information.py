@@ -40,7 +40,7 @@ class Quadratic(NamedTuple):
         return self._replace(listed=self.listed[which], information=information, meat=meat)
 
     def scaled_to(self, people: float) -> "Quadratic":
-        names = "gradient", "diagonal", "information", "meat", "people"
+        names = "diagonal", "information", "meat", "people"
         return self._replace(**{name: getattr(self, name) * (people / self.people) for name in names})
 
     def including(self, terms: Ints) -> "Quadratic":

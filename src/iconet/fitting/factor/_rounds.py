@@ -79,14 +79,14 @@ class Estimation:
             return shortlist(terms, self.prior, coefficients, state.variance, gradient, diagonal, always)
 
         local = self._approximate(state.structure, coefficients, sampled, choose)
-        averaged = average(terms, self.prior, state.variance, local, self._log_costs(state))
-        # A term that shrinks by more than the quadratic can foresee does so over several rounds.
-        is_large = (coefficients**2 * local.diagonal / 2 > TRUSTED_GAIN * local.people) & (averaged.variance > 0)
-        variance = np.maximum(averaged.variance, is_large * (coefficients / FURTHEST) ** 2)
-        in_use = np.any(((averaged.kept > 0.5) | is_large)[terms.unit_outputs], 1)
-        variance = self._with_units(variance, in_use)
-        state = State(state.structure, coefficients, variance, local.including(terms.unit_inputs[in_use]), averaged)
-        return self.climb(state, lambda: sampled.blocks, passes)
+        return self.climb(self._reweighed(state, local), lambda: sampled.blocks, passes)
+
+    def extend(self, state: State, blocks: Callable[[], Iterable[Block]], people: float, passes: int) -> State:
+        """One round on more people than fit in memory. Their information is that of the others, scaled up."""
+        gradient = Objective(self.basis, state.structure, self.terms, state.coefficients).total(blocks())[1]
+        local = state.local.scaled_to(people)._replace(coefficients=state.coefficients, gradient=gradient)
+        local = local.only(state.variance[local.listed] > 0)
+        return self.climb(self._reweighed(state, local), blocks, passes - 1)
 
     def draws(self, state: State, count: int) -> Floats:
         """From the full posterior, less the estimate, which is the sceptical posterior's: [draw, term]."""
@@ -110,6 +110,17 @@ class Estimation:
         if not np.isfinite(found.log_likelihood + found.gradient.sum()):
             raise FitError(DIVERGED)
         return state._replace(coefficients=found.coefficients, log_likelihood=found.log_likelihood)
+
+    def _reweighed(self, state: State, local: Quadratic) -> State:
+        """With the normal priors that stand in for the sceptical prior under this approximation."""
+        terms, coefficients = self.terms, local.coefficients
+        averaged = average(terms, self.prior, state.variance, local, self._log_costs(state))
+        # A term that shrinks by more than the quadratic can foresee does so over several rounds.
+        is_large = (coefficients**2 * local.diagonal / 2 > TRUSTED_GAIN * local.people) & (averaged.variance > 0)
+        variance = np.maximum(averaged.variance, is_large * (coefficients / FURTHEST) ** 2)
+        in_use = np.any(((averaged.kept > 0.5) | is_large)[terms.unit_outputs], 1)
+        variance = self._with_units(variance, in_use)
+        return State(state.structure, coefficients, variance, local.including(terms.unit_inputs[in_use]), averaged)
 
     def _units_in_use(self, state: State) -> Bools:
         return state.variance[self.terms.unit_inputs[:, 0]] > 0

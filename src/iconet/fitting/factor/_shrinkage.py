@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from iconet._arrays import Bools, Floats, Ints
-from iconet.fitting.factor._information import Quadratic
 from iconet.fitting.factor._cavities import Cavities
+from iconet.fitting.factor._information import Quadratic
 from iconet.fitting.factor._prior import Marginals, Prior
 from iconet.fitting.factor._terms import Terms
 

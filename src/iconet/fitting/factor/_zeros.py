@@ -12,6 +12,8 @@ from iconet._scale import Scale
 from iconet.fitting.factor._features import normal_scores
 
 LEAST_SHARE = 0.1  # Of people at zero, and of people above it.
+SHORT_SCALE = 12  # levels
+COUNT_LOG_ODDS = 2.0  # For two parts, before the data. They hold the one-part model, so a false alarm costs little.
 _EM_STEPS = 30
 
 
@@ -29,8 +31,9 @@ def has_excess_zeros(lines: Floats, outcomes: Floats, scales: list[Scale], margi
             # The test is too quick with under 20 people to a column, so it takes the most telling ones.
             telling = np.argsort(-np.abs((normal[seen, k] - normal[seen, k].mean()) @ design[:, 1:]), kind="stable")
             design = design[:, np.r_[0, 1 + telling[: max(seen.sum() // 20, 1)]]]
-            # A score on a known scale usually has a plain floor, and a count seldom does.
-            needed = margin * seen.sum() if scale.declared else np.log(seen.sum()) / 2
+            # A score on a known or a short scale usually has a plain floor, and a count seldom does.
+            is_count, people = not scale.declared and scale.levels > SHORT_SCALE, seen.sum()
+            needed = margin * people / 4 - COUNT_LOG_ODDS if is_count else margin * people + np.log(people)
             found[k] = _promised_gain(design, normal[seen, k], column[seen] > 0) > needed
     return found
 
