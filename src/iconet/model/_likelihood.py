@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from iconet._arrays import Floats, Ints
+from iconet._arrays import Bools, Floats, Ints
 from iconet.model._namespace import Array, namespace
 from iconet.model._parameters import LOG_SPREAD, LOG_SPREAD_RANGE, Parameters, predictors
 from iconet.model.families import Continuous, Family, Observation
@@ -44,8 +44,13 @@ class Structure(NamedTuple):
         return -(self.nodes**2) / 2 - namespace(self.nodes).log(namespace(self.nodes).exp(-(self.nodes**2) / 2).sum())
 
     @property
+    def is_continuous(self) -> Bools:
+        """[latent score]."""
+        return np.array([isinstance(family, Continuous) for family in self.families for _ in range(len(family.owners))])
+
+    @property
     def has_offset(self) -> bool:
-        return len(self.nodes) > 1 and any(isinstance(family, Continuous) for family in self.families)
+        return len(self.nodes) > 1 and bool(self.is_continuous.any())
 
     @property
     def offset_spread(self) -> Array:

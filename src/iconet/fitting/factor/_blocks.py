@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from iconet._arrays import Floats, Ints
+from iconet.fitting.factor._people import IMPUTATIONS, People
 from iconet.model import Imputer
 from iconet.model._basis import Basis
 from iconet.model._likelihood import Structure
 
 ROWS = 512  # Whose work stays in the processor's cache.
-IMPUTATIONS = 8  # Rows for a person with missing causes.
 _KEPT_BLOCKS = 64  # Whose basis functions are worked out once, and held in memory.
 
 
@@ -23,16 +23,6 @@ class Block(NamedTuple):
     weights: Floats  # [person]
     people: Ints  # where they lie in the sample
     functions: Floats | None = None  # the basis at these causes, where it is worth keeping
-
-
-class People(NamedTuple):
-    causes: Floats  # [person, cause], with NaN for a gap
-    outcomes: Floats
-    weights: Floats
-    places: Ints  # in the sample
-
-    def take(self, which: Ints | slice) -> "People":
-        return People(self.causes[which], self.outcomes[which], self.weights[which], self.places[which])
 
 
 def as_blocks(people: People, imputer: Imputer, basis: Basis, structure: Structure) -> list[Block]:

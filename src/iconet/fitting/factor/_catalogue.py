@@ -6,12 +6,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from iconet._arrays import Bools, Floats, Ints
+from iconet.fitting.factor._faint_noise import OwnNoise
 from iconet.fitting.factor._families import Chosen
 from iconet.fitting.factor._features import Features, Shape
 from iconet.fitting.factor._heredity import Heredity
+from iconet.fitting.factor._hidden_units import HiddenUnits
 from iconet.fitting.factor._start import Start
 from iconet.fitting.factor._terms import Batch, Terms
 from iconet.model._kinds import Kind
+from iconet.model._likelihood import Structure
 from iconet.model._parameters import INDEX_FUNCTIONS, LOADING, LOG_SPREAD, MEAN, Parameters
 
 HIDDEN_UNITS = 8
@@ -30,7 +33,7 @@ _CONSTANT = (0,)  # the feature
 
 
 def list_terms(
-    features: Features, families: list[Chosen], start: Start, degree: int, is_gate: Bools, changeable: Bools
+    features: Features, families: list[Chosen], start: Start, structure: Structure, degree: int, changeable: Bools
 ) -> Terms:
     """`degree` is that of the polynomials in the factor, and 0 where there is none."""
     latents, predictors, functions = len(start.spread), degree + 2, features.mixing.shape[1]
@@ -43,7 +46,7 @@ def list_terms(
     )
     terms = _Collector(base)
     linear, directions, index, hidden, of_families = terms.entries
-    every, has_spread = np.arange(latents), np.flatnonzero(~is_gate)  # A gate is only ever open or shut.
+    every, has_spread = np.arange(latents), np.sort(structure.main_scores)  # A gate is only ever open or shut.
 
     def own_and_shared(kind: Kind, entries: Ints, weights: Floats, shapes: list[Shape], is_usual: bool) -> Ints:
         """A batch of each latent score's own terms, and one that all share: [each and then all, feature]."""
@@ -85,8 +88,7 @@ def list_terms(
         )
         terms.add(smooth, variance=LINK_SD**2)
         terms.add_batch(Kind.SHAPE, single, is_usual=True, is_last_resort=True)
-    inputs = features.having(Shape.CONSTANT, Shape.LINE)
-    unit_inputs = terms.add(directions, inputs, variance=2 / len(inputs))
+    unit_inputs = terms.add(directions, features.having(Shape.CONSTANT, Shape.LINE))
 
     starts = np.zeros((len(terms.weights), len(features.shape)))  # [target, feature]
     starts[linear[MEAN][:, None], start.features] = start.coefficients
@@ -119,9 +121,8 @@ def list_terms(
         heredity=heredity,
         can_change=np.r_[changeable, False][features.causes[feature]].any(1),
         kurtosis=start.kurtosis[feature],
-        spreads=spreads,
-        unit_outputs=np.hstack([each.reshape(HIDDEN_UNITS, -1) for each in unit_outputs]),
-        unit_inputs=unit_inputs,
+        noise=OwnNoise(spreads, structure.is_continuous),
+        units=HiddenUnits(unit_inputs, np.hstack([each.reshape(HIDDEN_UNITS, -1) for each in unit_outputs])),
     )
 
 

@@ -5,11 +5,11 @@ from itertools import count
 
 import numpy as np
 
-from iconet._arrays import Bools, Floats, Ints
+from iconet._arrays import Floats
 from iconet._work import Progress, one_blas_thread
-from iconet.fitting.factor._blocks import IMPUTATIONS, Block, People, as_blocks, with_functions
+from iconet.fitting.factor._blocks import Block, as_blocks, with_functions
 from iconet.fitting.factor._information import Sampled
-from iconet.fitting.factor._main_effects import FEWEST_HOLDERS, RAMPS
+from iconet.fitting.factor._people import People, in_random_order, lone_levels
 from iconet.fitting.factor._prior import Prior
 from iconet.fitting.factor._rounds import Estimation, State
 from iconet.fitting.factor._specification import specify
@@ -36,17 +36,14 @@ def fit_factor_model(sample: Sample, imputer: Imputer, seed: int, progress: Prog
 
 def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_factor: bool) -> FactorModel:
     rng = np.random.default_rng(seed)
-    order = rng.permutation(np.flatnonzero(~np.isnan(sample.outcomes).all(1) & (sample.design.weights > 0)))
-    order = order[np.argsort(~_first_holders(sample, order), kind="stable")]
-    design = sample.design.only(order)
-    lone = _lone_levels(sample, order)
-    people = _unless_lone(
-        People(sample.causes[order], sample.outcomes[order], design.counts, np.arange(len(order))), lone
-    )
+    order = in_random_order(sample, rng)
+    design, lone = sample.design.only(order), lone_levels(sample, order)
+    people = People(sample.causes[order], sample.outcomes[order], design.counts, np.arange(len(order)))
+    people = people.without_outcomes_at(lone)
     some, others = people.take(slice(SEARCH_PEOPLE)), people.take(slice(SEARCH_PEOPLE, None))
-    completed = _completed(some, imputer, rng)
-    basis, structure, terms, is_continuous = specify(sample, completed, some.outcomes, seek_factor)
-    estimation = Estimation(basis, terms, Prior.of(terms, sceptical=True), is_continuous, rng, seed)
+    completed = some.completed_causes(imputer, rng)
+    basis, structure, terms = specify(sample, completed, some.outcomes, seek_factor)
+    estimation = Estimation(basis, terms, Prior.of(terms, sceptical=True), rng, seed)
 
     replicates = blocks = with_functions(as_blocks(some, imputer, basis, structure), basis)
     if (repeats := SIMULATED_PEOPLE // len(order)) > 1:
@@ -61,7 +58,6 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
     if sample.everyone:
         state = _on_everyone(estimation, state, sample.everyone, lone, imputer, lambda done: progress(0.3 + 0.7 * done))
 
-    assert state.averaged
     estimate = terms.parameters(state.coefficients)
     draws = estimation.draws(state, SCENARIOS)
     parts = zip(*(terms.change(draw).parts() for draw in draws), strict=True)
@@ -71,42 +67,6 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
     sizes = np.sqrt((loadings**2).mean(1))
     kinds = _supported_kinds(estimation, state)
     return FactorModel(basis, state.structure, estimate, deviations, sample.acts_on, kinds, direction, sizes)
-
-
-def _first_holders(sample: Sample, order: Ints) -> Bools:
-    """True for one holder of each level of each cause that has few, so that no level is missed in a large sample."""
-    holders = np.zeros(len(order), bool)
-    for column, scale in zip(sample.causes.T, sample.cause_scales, strict=True):
-        if scale.nominal or scale.levels <= RAMPS + 1:
-            holders[np.unique(column[order], return_index=True)[1]] = True
-    return holders
-
-
-def _lone_levels(sample: Sample, order: Ints) -> dict[int, Floats]:
-    """For each nominal or binary cause, the levels that very few hold. Their coefficients would give them away."""
-    lone = {}
-    for j, scale in enumerate(sample.cause_scales):
-        if scale.nominal or scale.levels == 2:
-            levels, holders = np.unique(sample.causes[order, j], return_counts=True)
-            lone[j] = levels[holders < FEWEST_HOLDERS]
-    return lone
-
-
-def _unless_lone(people: People, lone: dict[int, Floats]) -> People:
-    """Without the outcomes of those who hold such a level."""
-    outcomes = people.outcomes.copy()
-    for j, levels in lone.items():
-        outcomes[np.isin(people.causes[:, j], levels)] = np.nan
-    return people._replace(outcomes=outcomes)
-
-
-def _completed(people: People, imputer: Imputer, rng: np.random.Generator) -> Floats:
-    """Their causes, with one imputation drawn for each person who has gaps."""
-    causes, has_gaps = people.causes.copy(), np.isnan(people.causes).any(1)
-    if has_gaps.any():
-        values, log_weights = imputer.impute(causes[has_gaps], IMPUTATIONS)
-        causes[has_gaps] = values[np.arange(len(values)), (log_weights + rng.gumbel(size=log_weights.shape)).argmax(1)]
-    return causes
 
 
 def _on_everyone(
@@ -124,7 +84,7 @@ def _on_everyone(
         progress(next(passes) / STREAMED_PASSES)
         for rows, causes, outcomes in everyone.placed():
             people = People(causes, outcomes, weights[rows], np.arange(rows.start, rows.stop))
-            yield from as_blocks(_unless_lone(people, lone), imputer, estimation.basis, state.structure)
+            yield from as_blocks(people.without_outcomes_at(lone), imputer, estimation.basis, state.structure)
 
     return estimation.extend(state, blocks, weights.sum(), STREAMED_PASSES)
 

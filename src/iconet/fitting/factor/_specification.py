@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from iconet._arrays import Bools, Floats
+from iconet._arrays import Floats
 from iconet.fitting.factor._catalogue import list_terms
 from iconet.fitting.factor._families import choose_families
 from iconet.fitting.factor._features import Features, Shape, normal_scores
@@ -28,7 +28,6 @@ class Specification(NamedTuple):
     basis: Basis
     structure: Structure
     terms: Terms
-    is_continuous: Bools  # [latent score]
 
 
 def specify(sample: Sample, causes: Floats, outcomes: Floats, seek_factor: bool) -> Specification:
@@ -56,7 +55,4 @@ def specify(sample: Sample, causes: Floats, outcomes: Floats, seek_factor: bool)
         nodes, degree = np.zeros(1), 0
     least_spread = np.where(is_continuous, FIRST_LEAST_SPREAD, LEAST_SPREAD)
     structure = Structure(families, nodes[:, None], start.index_scale[:, None], least_spread[:, None])
-    is_gate = ~np.isin(np.arange(len(owners)), structure.main_scores)
-    return Specification(
-        basis, structure, list_terms(features, chosen, start, degree, is_gate, sample.changeable), is_continuous
-    )
+    return Specification(basis, structure, list_terms(features, chosen, start, structure, degree, sample.changeable))

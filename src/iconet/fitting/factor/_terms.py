@@ -12,8 +12,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from iconet._arrays import Bools, Floats, Ints
+from iconet.fitting.factor._faint_noise import OwnNoise
 from iconet.fitting.factor._features import Features
 from iconet.fitting.factor._heredity import Heredity
+from iconet.fitting.factor._hidden_units import HiddenUnits
 from iconet.model._kinds import Kind
 from iconet.model._parameters import Parameters
 
@@ -42,9 +44,8 @@ class Terms:
     heredity: Heredity
     can_change: Bools  # whether its feature involves a cause that is not merely adjusted for
     kurtosis: Floats  # of its feature
-    spreads: Ints  # the constants of the log spreads, for the latent scores that have one
-    unit_outputs: Ints  # [hidden unit, use]
-    unit_inputs: Ints  # [hidden unit, input]
+    noise: OwnNoise
+    units: HiddenUnits
 
     @cached_property
     def group(self) -> Ints:
