@@ -10,14 +10,13 @@ from iconet.fitting.factor._faint_noise import OwnNoise
 from iconet.fitting.factor._families import Chosen
 from iconet.fitting.factor._features import Features, Shape
 from iconet.fitting.factor._heredity import Heredity
-from iconet.fitting.factor._hidden_units import HiddenUnits
+from iconet.fitting.factor._hidden_units import HIDDEN_UNITS, HiddenUnits
 from iconet.fitting.factor._start import Start
 from iconet.fitting.factor._terms import Batch, Terms
 from iconet.model._kinds import Kind
 from iconet.model._likelihood import Structure
 from iconet.model._parameters import INDEX_FUNCTIONS, LOADING, LOG_SPREAD, MEAN, Parameters
 
-HIDDEN_UNITS = 8
 # Of the normal priors. A latent score has a standard deviation near 1, and so has every constant but the mean's.
 MEAN_SD, LINK_SD = 3.0, 0.2
 
@@ -92,6 +91,9 @@ def list_terms(
 
     starts = np.zeros((len(terms.weights), len(features.shape)))  # [target, feature]
     starts[linear[MEAN][:, None], start.features] = start.coefficients
+    units = slice(len(start.directions))
+    starts[directions[units, None], features.having(Shape.CONSTANT, Shape.LINE)] = start.directions
+    starts[hidden[units, MEAN], 0] = start.unit_weights
     starts[linear[LOG_SPREAD], 0] = np.log(start.spread * (0.6 if degree else 1))
     if degree and start.factor is not None:
         starts[linear[LOADING], 0], starts[index[0, LOADING], 0] = start.factor

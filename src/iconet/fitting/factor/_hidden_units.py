@@ -6,6 +6,8 @@ import numpy as np
 
 from iconet._arrays import Bools, Floats, Ints
 
+HIDDEN_UNITS = 8
+
 
 class HiddenUnits(NamedTuple):
     """The positions of their terms."""

@@ -123,6 +123,8 @@ class Estimation:
         terms = self.terms
         listed, variance = np.union1d(self._always_listed, np.flatnonzero(terms.start)), np.zeros(len(terms.start))
         variance[listed] = np.where(terms.normal_variance, terms.normal_variance, 0.1**2 + 4 * terms.start**2)[listed]
+        variance = terms.units.only(np.any(terms.start[terms.units.outputs], 1), variance)
+        listed = np.flatnonzero(variance)
         state = State(structure, terms.start, variance, self._approximate(structure, terms.start, sampled, listed))
         return self._climb(state, lambda: sampled.blocks, PASSES)
 

@@ -1,5 +1,6 @@
 """Where fitting starts: a ridge regression, and the factor from the first principal component of its residuals."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ from scipy.special import chdtrc
 
 from iconet._arrays import Floats, Ints
 from iconet.fitting.factor._features import RIDGE, Features, Shape
+from iconet.fitting.factor._hidden_units import HIDDEN_UNITS
+from iconet.fitting.factor._pursuit import bent_directions
 
 SIGNIFICANT = 0.01  # The p value below which residuals that go together are taken for a shared factor.
 LEAST_CORRELATION = 0.1  # Between two outcomes, that is worth calling one.
@@ -17,6 +20,8 @@ class Start(NamedTuple):
 
     features: Ints  # that the mean starts with
     coefficients: Floats  # of those, [latent score, feature]
+    directions: Floats  # of the hidden units that it starts with, [unit, constant or line]
+    unit_weights: Floats  # [unit, latent score]
     spread: Floats  # of the residuals
     index_scale: Floats
     along_means: Floats  # how much each takes of a term that all share: as it does of the others
@@ -32,22 +37,31 @@ def starting_values(features: Features, functions: Floats, continuous: Ints, lat
     """
     powers = features.having(Shape.SQUARE, Shape.CUBE)
     used = np.r_[features.having(Shape.CONSTANT, Shape.LINE), powers[np.isin(features.causes[powers, 0], continuous)]]
-    squares = (features.mixing.astype(np.float32) @ functions) ** 2
-    design, kurtosis = features.mixing[used] @ functions, (squares**2).mean(1) / squares.mean(1).clip(1e-12) ** 2
-    coefficients, penalty = np.zeros((len(latent), len(design))), np.diag(RIDGE * (np.arange(len(design)) > 0))
-    for own, scores in zip(coefficients, latent, strict=True):
+    values = features.mixing.astype(np.float32) @ functions
+    kurtosis = ((values**2) ** 2).mean(1) / (values**2).mean(1).clip(1e-12) ** 2
+    lines = features.mixing[features.having(Shape.CONSTANT, Shape.LINE)] @ functions
+    bent = dict(islice(bent_directions(lines, values, latent).items(), HIDDEN_UNITS))
+    directions = np.reshape([*bent.values()], (-1, len(lines)))
+    design = np.vstack([features.mixing[used] @ functions, np.tanh(directions @ lines)])
+    coefficients, penalty = np.zeros((len(latent), len(design))), RIDGE * (np.arange(len(design)) > 0)
+    for k, (own, scores) in enumerate(zip(coefficients, latent, strict=True)):
         seen = ~np.isnan(scores)
-        own[:] = np.linalg.solve(design[:, seen] @ design[:, seen].T + penalty, design[:, seen] @ scores[seen])
+        mine = np.flatnonzero(np.r_[np.ones(len(used)), np.equal([*bent], k)])
+        x = design[np.ix_(mine, seen)]
+        own[mine] = np.linalg.solve(x @ x.T + np.diag(penalty[mine]), x @ scores[seen])
     means = coefficients @ design
     spread = np.sqrt(np.nanmean((latent - means) ** 2, 1)).clip(0.01)
-    residuals, means = np.nan_to_num(latent - means) / spread[:, None], means - coefficients[:, :1]
+    residuals, means = np.nan_to_num(latent - means) / spread[:, None], means - means.mean(1, keepdims=True)
     index_scale = means.std(1).clip(0.1)
     factor = _factor(residuals, means / index_scale[:, None], owners)
     along_factor = along_means = _first_component(means @ means.T)
     if factor is not None:
         factor *= spread
         along_factor = factor[0] / np.sqrt(np.mean(factor[0] ** 2)) if factor[0].any() else along_means
-    return Start(used, coefficients, spread, index_scale, along_means, along_factor, kurtosis, factor)
+    of_features, of_units = np.split(coefficients, [len(used)], 1)
+    return Start(
+        used, of_features, directions, of_units.T, spread, index_scale, along_means, along_factor, kurtosis, factor
+    )
 
 
 def _factor(residuals: Floats, means: Floats, owners: Ints) -> Floats | None:
