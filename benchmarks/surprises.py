@@ -105,7 +105,6 @@ def main() -> None:
     )
     with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
         rows = pl.DataFrame(list(pool.map(measure, *jobs, chunksize=10)))
-    rows.write_parquet("/tmp/sur.parquet")  # TMP
     summary = rows.group_by("world", "people", maintain_order=True).agg(
         pl.mean("covered", "largest fifth", "error"),
         (pl.mean("width") / pl.mean("true width")).alias("width ratio"),

@@ -121,9 +121,9 @@ class Estimation:
     def _first(self, structure: Structure, sampled: Sampled) -> State:
         """The terms of the start, under wide priors."""
         terms = self.terms
-        listed, variance = np.union1d(self._always_listed, np.flatnonzero(terms.start)), np.zeros(len(terms.start))
-        variance[listed] = np.where(terms.normal_variance, terms.normal_variance, 0.1**2 + 4 * terms.start**2)[listed]
-        variance = terms.units.only(np.any(terms.start[terms.units.outputs], 1), variance)
+        started, wide = np.union1d(self._always_listed, np.flatnonzero(terms.start)), np.zeros(len(terms.start))
+        wide[started] = np.where(terms.normal_variance, terms.normal_variance, 0.1**2 + 4 * terms.start**2)[started]
+        variance = terms.units.only(np.any(terms.start[terms.units.outputs], 1), wide)
         listed = np.flatnonzero(variance)
         state = State(structure, terms.start, variance, self._approximate(structure, terms.start, sampled, listed))
         return self._climb(state, lambda: sampled.blocks, PASSES)
