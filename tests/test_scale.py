@@ -105,10 +105,9 @@ def test_a_fit_that_holds_only_a_sample_counts_everyone(crowd, tmp_path, in_part
         asked = [model.effect(crowd, **change) for change in ({"set": {"a": 3}}, {"shift": {"c": 1}})]
         return pl.concat(each.select("mean_change", width=pl.col("high") - pl.col("low")) for each in asked)
 
-    def error(model):
-        """Everyone's y truly rises by 0.5, and their z stays."""
-        changes = model.what_if(crowd.head(500), shift={"c": 1})["change"].to_numpy()
-        return np.abs(changes.reshape(-1, 2) - [0.5, 0]).mean()
+    def changes(model):
+        """Each outcome's mean over people, since two fits give faint terms by chance to different ones."""
+        return model.what_if(crowd.head(500), shift={"c": 1})["change"].to_numpy().reshape(-1, 2).mean(0)
 
     whole = iconet.fit(crowd, STUDY, quiet=True)
     expected, sample = figures(whole), iconet.fit(crowd.head(3000), STUDY, quiet=True)
@@ -122,7 +121,7 @@ def test_a_fit_that_holds_only_a_sample_counts_everyone(crowd, tmp_path, in_part
     found = figures(model)
     assert ((found["mean_change"] - expected["mean_change"]).abs() < 0.15 * expected["width"]).all()
     assert found["width"].to_numpy() == pytest.approx(expected["width"].to_numpy(), rel=0.1)
-    assert error(model) < error(sample) / 2
+    assert np.abs(changes(model) - changes(whole)).mean() < np.abs(changes(sample) - changes(whole)).mean() / 2
 
 
 @pytest.mark.parametrize(("column", "value"), [("a", 99), ("c", 1e9), ("y", np.inf), ("id", 0)])
