@@ -106,8 +106,7 @@ def test_a_fit_that_holds_only_a_sample_counts_everyone(crowd, tmp_path, in_part
         return pl.concat(each.select("mean_change", width=pl.col("high") - pl.col("low")) for each in asked)
 
     def changes(model):
-        """Each outcome's mean over people, since two fits give faint terms by chance to different ones."""
-        return model.what_if(crowd.head(500), shift={"c": 1})["change"].to_numpy().reshape(-1, 2).mean(0)
+        return model.what_if(crowd.head(500), shift={"c": 1})["change"].to_numpy()
 
     whole = iconet.fit(crowd, STUDY, quiet=True)
     expected, sample = figures(whole), iconet.fit(crowd.head(3000), STUDY, quiet=True)
@@ -118,6 +117,7 @@ def test_a_fit_that_holds_only_a_sample_counts_everyone(crowd, tmp_path, in_part
     ours, theirs = (each.fitted.codebook for each in (model, whole))
     assert (ours.people, ours.tallies) == (12_000, theirs.tallies)
     assert [(v.held, v.reach) for v in ours.causes] == [(v.held, v.reach) for v in theirs.causes]
+    assert model.form == whole.form
     found = figures(model)
     assert ((found["mean_change"] - expected["mean_change"]).abs() < 0.15 * expected["width"]).all()
     assert found["width"].to_numpy() == pytest.approx(expected["width"].to_numpy(), rel=0.1)

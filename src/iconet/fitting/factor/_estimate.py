@@ -51,12 +51,16 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
         replicates = with_functions(as_blocks(repeated, imputer, basis, structure), basis)
     clusters = None if design.clusters is None else design.units()
     share = 0.2 if sample.everyone else 0.6 if len(others.places) else 1
-    state = estimation.settle(structure, Sampled(blocks, replicates, clusters), lambda done: progress(share * done))
+    sampled = Sampled(blocks, replicates, clusters)
+    state = estimation.settle(structure, sampled, lambda done: progress(share * done))
     if len(others.places):
         blocks = blocks + as_blocks(others, imputer, basis, structure)
-        state = estimation.advance(state, Sampled(blocks, blocks, clusters), FINAL_PASSES)
+        sampled = Sampled(blocks, blocks, clusters)
+        state = estimation.advance(state, sampled, FINAL_PASSES)
     if sample.everyone:
-        state = _on_everyone(estimation, state, sample.everyone, lone, imputer, lambda done: progress(0.3 + 0.7 * done))
+        state = _on_everyone(
+            estimation, state, sampled, sample.everyone, lone, imputer, lambda done: progress(0.3 + 0.7 * done)
+        )
 
     estimate = terms.parameters(state.coefficients)
     draws = estimation.draws(state, SCENARIOS)
@@ -72,6 +76,7 @@ def _fit(sample: Sample, imputer: Imputer, seed: int, progress: Progress, seek_f
 def _on_everyone(
     estimation: Estimation,
     state: State,
+    sampled: Sampled,
     everyone: Everyone,
     lone: dict[int, Floats],
     imputer: Imputer,
@@ -86,7 +91,7 @@ def _on_everyone(
             people = People(causes, outcomes, weights[rows], np.arange(rows.start, rows.stop))
             yield from as_blocks(people.without_outcomes_at(lone), imputer, estimation.basis, state.structure)
 
-    return estimation.extend(state, blocks, weights.sum(), STREAMED_PASSES)
+    return estimation.extend(state, sampled, blocks, weights.sum(), STREAMED_PASSES)
 
 
 def _loadings(model: Conditional) -> Floats:

@@ -12,6 +12,7 @@ from iconet._errors import DIVERGED, FitError
 from iconet._work import Progress
 from iconet.fitting.factor._blocks import Block
 from iconet.fitting.factor._covariance import draw_deviations, posterior_mean
+from iconet.fitting.factor._features import Shape
 from iconet.fitting.factor._information import Quadratic, Sampled, approximate, covariance_root
 from iconet.fitting.factor._objective import Objective
 from iconet.fitting.factor._optimiser import maximise
@@ -25,6 +26,7 @@ from iconet.model._likelihood import Structure
 ROUNDS, PASSES = 10, 50  # At most; and passes over the people in one climb, which the next round carries on.
 SETTLED = 3.0  # A round that gains less log likelihood than this is the last.
 FURTHEST = 4.0  # A climb starts with no term more than this many SDs out under its prior.
+DAMPING = 0.02  # The share by which a streamed round raises the information of each constant.
 
 
 class State(NamedTuple):
@@ -76,11 +78,19 @@ class Estimation:
         local = self._approximate(state.structure, coefficients, sampled, choose)
         return self._climb(self._reweighed(state, local), lambda: sampled.blocks, passes)
 
-    def extend(self, state: State, blocks: Callable[[], Iterable[Block]], people: float, passes: int) -> State:
-        """One round on more people than fit in memory. Their information is that of the others, scaled up."""
+    def extend(
+        self, state: State, sampled: Sampled, blocks: Callable[[], Iterable[Block]], people: float, passes: int
+    ) -> State:
+        """One round on more people than fit in memory. Their information is that of the `sampled`, scaled up.
+
+        It is worked out afresh, since the directions in which the likelihood is flat turn with the coefficients.
+        """
         gradient = Objective(self.basis, state.structure, self.terms, state.coefficients).total(blocks())[1]
-        local = state.local.scaled_to(people)._replace(coefficients=state.coefficients, gradient=gradient)
-        local = local.only(state.variance[local.listed] > 0)
+        local = self._approximate(state.structure, state.coefficients, sampled, np.flatnonzero(state.variance))
+        local = local.scaled_to(people)._replace(gradient=gradient)
+        # Marquardt's damping. The constants lie on curved ridges, and there are too few passes to recover from a slip.
+        is_constant = self.terms.features.shape[self.terms.feature[local.listed]] == Shape.CONSTANT
+        local = local._replace(information=local.information * (1 + DAMPING * np.diag(is_constant)))
         return self._climb(self._reweighed(state, local), blocks, passes - 1)
 
     def draws(self, state: State, count: int) -> Floats:
