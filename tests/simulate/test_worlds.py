@@ -29,7 +29,9 @@ def test_a_surprise_is_its_term_at_its_size_beside_straight_lines(surprise, leve
     world = SurpriseWorld(0, surprise, size=0.5, levels=levels)
     people = world.draw(20_000, 1)
     term, scores = world.term(people.causes), world.outcomes(people, people.causes)[:, 0]
-    design = np.c_[term / term.std(), np.ones(len(term)), people.causes, people.factor, people.noise]
+    lines = np.c_[np.ones(len(term)), people.causes]
+    missed = term - lines @ np.linalg.lstsq(lines, term)[0]
+    design = np.c_[missed / missed.std(), lines, people.factor, people.noise]
     coefficients = np.linalg.lstsq(design, scores)[0]
     assert design @ coefficients == pytest.approx(scores)
     assert coefficients[0] == pytest.approx(0.5, abs=0.02)

@@ -40,7 +40,7 @@ def with_some(values, *odd):
 def test_words_give_the_same_arrays_as_their_codes(words, entry):
     codebook, coded = prepared(np.array(words)[FOUR], entry)
     assert coded.causes[:, 0].tolist() == FOUR.tolist()
-    assert codebook.causes[0].scale == prepared(FOUR)[0].causes[0].scale
+    assert codebook.causes[0].scale == prepared(FOUR, {"range": [0, 3]} if entry else {})[0].causes[0].scale
     assert codebook.causes[0].value_of(words[2].upper()) == 2
 
 
