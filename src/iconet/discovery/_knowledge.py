@@ -8,7 +8,7 @@ from iconet.study import Study, Variable
 
 
 def knowledge(study: Study, nodes: list[Variable]) -> Knowledge:
-    """Nothing causes a fixed trait, and outcomes come last.
+    """Nothing causes a fixed trait or a randomised cause, and outcomes come last.
 
     Outcomes have no edges between them, since the factor is what ties them. An unordered cause has no way to follow
     another, so it gets no edge in.
@@ -32,6 +32,7 @@ def knowledge(study: Study, nodes: list[Variable]) -> Knowledge:
         "it runs against the `tiers`": tier[:, None] > tier,
         "an outcome causes nothing": outcome[:, None],
         "nothing causes what is `fixed`": np.array([node.fixed for node in nodes]),
+        "nothing causes what is `randomised`": np.array([node.randomised for node in nodes]),
         "nothing can flow into a nominal cause": np.array([node.unordered for node in nodes]),
         "the outcome's `causes` leave it out": ~np.array(listed),
     }

@@ -28,6 +28,8 @@ def describe_model(fitted: "Fitted") -> str:
     lines += section("Outcomes", list(codebook.outcomes))
     lines += section("Causes", [cause for cause in codebook.causes if not cause.fixed])
     lines += section("Adjusted for", [cause for cause in codebook.causes if cause.fixed])
+    if randomised := [cause.name for cause in codebook.causes if cause.randomised]:
+        lines.append(f"Randomised: {', '.join(randomised)}.")
     for name, split in codebook.splits.items():
         lines.append(f"Part of the score {name}, and so split off from it: {', '.join(split.parts)}.")
     for outcome in (outcome for outcome in codebook.outcomes if outcome.causes is not None):

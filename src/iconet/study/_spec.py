@@ -14,6 +14,7 @@ import msgspec
 from iconet._errors import InputError, suggest
 from iconet._limits import STUDY_KB
 from iconet._toml import toml_key
+from iconet._words import fold
 
 Value: TypeAlias = bool | float | str
 Edge: TypeAlias = tuple[str, str]
@@ -69,6 +70,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 class Cause(Entry, frozen=True, kw_only=True, omit_defaults=True):
     fixed: bool = False
+    randomised: bool = False
     target: tuple[float, float] | None = None
     step: Annotated[float, msgspec.Meta(gt=0, le=1e300)] | None = None
     max_steps: Annotated[int, msgspec.Meta(ge=1)] | None = None
@@ -133,6 +135,12 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
                 raise ValueError(
                     f"the outcome {name!r} lists {cause!r}, which is no cause. {suggest(cause, self.causes)}"
                 )
+            for cause, entry in self.causes.items():
+                if entry.randomised and fold(entry.column or cause) in map(fold, outcome.items):
+                    raise ValueError(
+                        f"{cause!r} is an item of the outcome {name!r}, so it was answered, and not given by lot. "
+                        "Take out `randomised`"
+                    )
         self._check_graph()
 
     def _check_graph(self) -> None:
@@ -152,6 +160,12 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         for source, target in self.edges:
             if self.causes[target].fixed:
                 raise ValueError(f"an edge leads from {source!r} to {target!r}, but nothing causes what is `fixed`")
+        for source, target in self.edges + known.required:
+            if target in self.causes and self.causes[target].randomised:
+                raise ValueError(
+                    f"an edge leads from {source!r} to {target!r}, but nothing causes what is `randomised`. Take the "
+                    f"edge out. If the lots were drawn within groups of {source!r}, adjust for it with fixed = true"
+                )
         in_order(self.edges)
 
     @classmethod

@@ -35,6 +35,7 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
     reach: tuple[float, float]  # a low and a high value that FEWEST people reach, nearly the furthest such
     span: float  # the width of the range, or of the values seen (rounded) where an end is open or lies beyond them
     fixed: bool = False
+    randomised: bool = False
     causes: tuple[str, ...] | None = None
 
     @classmethod
@@ -71,6 +72,7 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
             reach=(low, high),
             span=high - low,
             fixed=getattr(entry, "fixed", False),
+            randomised=getattr(entry, "randomised", False),
             causes=getattr(entry, "causes", None),
         )
         return variable.with_rounded_ends(scores, isinstance(entry, Outcome)).counted(scores)
