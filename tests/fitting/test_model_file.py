@@ -18,6 +18,7 @@ decoder_widths decoder_parameters outcome_ends epochs factor_quantiles factor_si
 ARRAYS = {
     "imputation": "bin_values bin_shares nominal precision intercepts index_slopes terms term_coefficients",
     "support": "bin_values bin_shares nominal precision distance_limit",
+    "ties": "term_causes precision",
     "estimator": """acts_on form index_scale least_spread factor.nodes factor.direction factor.loadings
         basis.location basis.scale basis.line_causes basis.indicator_causes basis.indicator_levels basis.power_causes
         basis.ramp_causes basis.ramp_knots basis.ramp_is_smooth basis.margins basis.products
@@ -57,7 +58,7 @@ def test_the_file_is_one_manifest_and_named_arrays(saved):
 
 
 def test_the_papers_method_keeps_its_networks_and_no_debiasing(paper_model):
-    names = {name for name in paper_model.fitted.arrays if not name.startswith(("imputation/", "support/"))}
+    names = {name for name in paper_model.fitted.arrays if not name.startswith(("imputation/", "support/", "ties/"))}
     assert names == {f"estimator/{name}" for name in PAPER.split()}
 
 

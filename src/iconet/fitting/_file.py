@@ -19,7 +19,7 @@ from iconet.debiasing import Debiasing, NoDebiasing, RegressionDebiasing
 from iconet.fitting._fitted import Fitted
 from iconet.fitting._methods import DEFAULT, METHODS
 from iconet.fitting._migration import Arrays, from_format_1, in_folders
-from iconet.model import Child, Imputer, Support
+from iconet.model import Child, Imputer, Support, Ties
 from iconet.study import Codebook, Study
 
 FORMAT, VERSION = "iconet-model", 2
@@ -150,6 +150,7 @@ def _assembled(manifest: _Manifest, folders: dict[str, Arrays]) -> Fitted:
         codebook=manifest.codebook,
         imputer=Imputer.from_arrays(folders["imputation"]),
         support=Support.from_arrays(folders["support"]),
+        ties=Ties.from_arrays(folders["ties"]),
         children=tuple(children),
         estimator=method.from_arrays(folders["estimator"]),
         overlap_estimator=method.from_arrays(folders["without_overlap/estimator"]) if has_overlap else None,
@@ -167,4 +168,5 @@ def _is_whole(fitted: Fitted) -> bool:
     names = [[each.name for each in variables] for variables in (codebook.causes, codebook.outcomes)]
     sizes = len(fitted.imputer.bins), fitted.estimator.outcome_count
     agree = names == [[*study.causes], [*study.outcomes]] and sizes == tuple(map(len, names))
+    agree &= np.array_equal(np.unique(fitted.ties.term_causes), range(len(study.causes)))
     return agree and codebook.tallies.keys() == {*study.causes, *study.outcomes} and fitted.is_finite

@@ -15,6 +15,7 @@ from iconet.discovery import Rule, find_graph, with_causes, with_inputs
 from iconet.fitting._fitted import Fitted
 from iconet.fitting._imputer import fit_imputer, fit_support
 from iconet.fitting._methods import DEFAULT, METHODS
+from iconet.fitting._ties import fit_ties
 from iconet.model import Child, Everyone, Imputer, Sample
 from iconet.reading import Survey
 from iconet.study import LEAST_PEOPLE, Codebook, Coded, Prepared, Study, in_order, prepare
@@ -56,6 +57,7 @@ def _fit_prepared(
     stages = (stage(progress, n, 1 + (rest is not None) + len(parents)) for n in itertools.count())
     try:
         imputer = _imputer_of(whole)
+        ties = fit_ties(whole, imputer)
         estimator = method.fit(whole, imputer, recipe, seed, next(stages))
         overlap_estimator = method.fit(rest, imputer, recipe, seed, next(stages)) if rest else None
         edges = [_fit_edge(whole, position, own, seed, next(stages)) for position, own in parents.items()]
@@ -73,6 +75,7 @@ def _fit_prepared(
         codebook=codebook,
         imputer=imputer,
         support=fit_support(whole.causes, imputer),
+        ties=ties,
         children=tuple(child for child, _, _ in edges),
         estimator=estimator,
         overlap_estimator=overlap_estimator,

@@ -6,7 +6,7 @@ import numpy as np
 
 from iconet._recipe import Recipe
 from iconet.debiasing import Debiasing
-from iconet.model import Child, Estimator, Imputer, Support
+from iconet.model import Child, Estimator, Imputer, Support, Ties
 from iconet.study import Codebook, Study
 
 # The endings of the names of arrays in which NaN or infinity has a meaning.
@@ -19,6 +19,7 @@ class Fitted:
     codebook: Codebook
     imputer: Imputer
     support: Support
+    ties: Ties
     children: tuple[Child, ...]  # each after its parents
     estimator: Estimator
     overlap_estimator: Estimator | None  # of the outcomes without their overlapping items
@@ -33,6 +34,7 @@ class Fitted:
     def arrays(self) -> dict[str, np.ndarray]:
         """All that was fitted, under the names of the model file."""
         folders = {"imputation": self.imputer.to_arrays(), "support": self.support.to_arrays()}
+        folders["ties"] = self.ties.to_arrays()
         folders["estimator"] = self.estimator.to_arrays()
         for number, child in enumerate(self.children):
             folders[f"edges/{number}"] = {"position": np.array(child.position), "parents": child.parents}

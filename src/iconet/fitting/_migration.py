@@ -55,6 +55,7 @@ def from_format_1(manifest: Manifest, arrays: Arrays) -> tuple[Manifest, Arrays]
     copula = old.pop("causes")
     imputation, support = migrate_copula(copula["values"], copula["cuts"], copula["precision"], copula["far"])
     new = {"imputation": imputation, "support": support}
+    new["ties"] = _no_ties(len(manifest["study"]["causes"])) if is_paper else _ties(old["method"])
     for folder, own in old.items():
         prefix, is_edge = "" if folder == "method" else f"{folder}/", folder.startswith("edges/")
         if is_edge:
@@ -82,6 +83,15 @@ def in_folders(arrays: Arrays) -> dict[str, Arrays]:
 def _paper_estimator(old: Arrays, recipe: dict[str, Any]) -> Arrays:
     epochs = np.array([recipe["base_epochs"], recipe["epochs"]], int)
     return {name: old[was] for name, was in _PAPER.items()} | {"epochs": epochs}
+
+
+def _ties(old: Arrays) -> Arrays:
+    return {"term_causes": old["remainder.hats.line_cause"], "precision": old["remainder.precision"]}
+
+
+def _no_ties(causes: int) -> Arrays:
+    """Format 1 kept none for the paper's method, which has no use for them."""
+    return {"term_causes": np.arange(causes), "precision": np.zeros((causes, causes))}
 
 
 def _debiasing(old: Arrays) -> Arrays:

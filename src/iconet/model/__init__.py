@@ -6,5 +6,17 @@ from iconet.model._factor_model import FactorModel
 from iconet.model._imputation import Imputer
 from iconet.model._sample import Everyone, Sample
 from iconet.model._support import Support
+from iconet.model._ties import Ties
 
-__all__ = ["Causes", "Child", "Estimator", "Everyone", "FactorModel", "Imputer", "Sample", "Scenarios", "Support"]
+__all__ = [
+    "Causes",
+    "Child",
+    "Estimator",
+    "Everyone",
+    "FactorModel",
+    "Imputer",
+    "Sample",
+    "Scenarios",
+    "Support",
+    "Ties",
+]

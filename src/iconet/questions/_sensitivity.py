@@ -51,7 +51,7 @@ def sensitivity(
 
     rows, remarks = [], []
     for j, effects in _effects(fitted, coded, questions, slopes, level, progress).items():
-        asked, measured_ties = questions[j][0], fitted.debiasing.given_the_others(j)[1]
+        asked, measured_ties = questions[j][0], fitted.ties.given_the_others(j)[1]
         assumed = ruled_out(fitted, asked)
         for k, outcome in enumerate(fitted.codebook.outcomes):
             needed = _root(slopes, effects[:, 0, k]) / stretches[2, k]
@@ -86,7 +86,7 @@ def _effects(
     def add(people: Counterfactuals, key: tuple[int, int]) -> None:
         (j, arm), group = key, people.group
         change, before = questions[j][arm], group.imputations.rows[:, j]
-        in_sds = (change.of_cause(j, before) - before) / fitted.debiasing.given_the_others(j)[0]
+        in_sds = (change.of_cause(j, before) - before) / fitted.ties.given_the_others(j)[0]
         for slope, total in zip(slopes, totals[key], strict=True):
             action = act(people, change, fitted.estimator.with_factor_shifted(group.scenarios, -slope * in_sds))
             total.add(group, np.ones(len(group.people), bool), action.after, action.means)
@@ -108,7 +108,7 @@ def _questions(fitted: Fitted, change: Change, versus: Change) -> dict[int, tupl
     causes, named = fitted.codebook.causes, {step.position for step in change.steps + versus.steps}
     if len(named) > 1 or any(causes[j].unordered for j in named):
         raise InputError("A tie is to one cause whose answers have an order. Change one such cause, or name none.")
-    varies = [np.isfinite(fitted.debiasing.given_the_others(j)[0]) for j in range(len(causes))]
+    varies = [np.isfinite(fitted.ties.given_the_others(j)[0]) for j in range(len(causes))]
     if rare := [causes[j].name for j in named if not varies[j]]:
         raise InputError(f"Nearly everyone in fitting gave the same answer to {rare[0]}, so it has no tie to measure.")
     if named:
@@ -116,7 +116,7 @@ def _questions(fitted: Fitted, change: Change, versus: Change) -> dict[int, tupl
     questions = {}
     for j, cause in enumerate(causes):
         if varies[j] and not cause.fixed and not cause.unordered:
-            size = cause.step if cause.held else float(f"{fitted.debiasing.given_the_others(j)[0]:.1g}")
+            size = cause.step if cause.held else float(f"{fitted.ties.given_the_others(j)[0]:.1g}")
             step = Step(j, cause, "set", 1) if cause.nominal else Step(j, cause, "shift", max(size, cause.step))
             questions[j] = Change((step,), False), Change()
     if not questions:
