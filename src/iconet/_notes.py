@@ -10,7 +10,17 @@ from iconet._arrays import Bools, Ints
 
 #: What a remark is about. docs/python.md explains each.
 Kind: TypeAlias = Literal[
-    "answers", "no answer", "support", "assumed", "sample", "self-harm", "status", "chance", "worst case", "other"
+    "answers",
+    "no answer",
+    "support",
+    "assumed",
+    "sample",
+    "self-harm",
+    "status",
+    "chance",
+    "worst case",
+    "confounding",
+    "other",
 ]
 
 

@@ -128,7 +128,7 @@ def test_without_an_id_column_the_index_or_row_number_stands_in(people, study):
 
 
 def test_an_empty_table_gets_an_empty_answer(default_model, people):
-    assert default_model.what_if(people.clear(), set={"sleep": 0}).shape == (0, 11)
+    assert default_model.what_if(people.clear(), set={"sleep": 0}).shape == (0, 12)
 
 
 def test_an_absurd_score_still_gets_a_finite_answer(model, people):

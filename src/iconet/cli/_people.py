@@ -42,6 +42,7 @@ PAIRS = 3  # And pairs of twins.
 _SHORT_TITLES = {
     "change_common": "common",
     "change_personal": "personal",
+    "change_confounded": "confounded",
     "change_arithmetic": "arithmetic",
     "change_modelled": "modelled",
     "change_without_overlap": "without_overlap",
@@ -74,19 +75,15 @@ def whatif(
 
     def digest(part: "Result") -> tuple["Result", pl.DataFrame]:
         """Changes are counted to four digits, so that few are kept however many people there are."""
-        rounded = pl.col("change").round_sig_figs(4)
-        return _first(part, id), part.table.drop_nulls("change").group_by("outcome", rounded, maintain_order=True).len()
+        values = part.table.unpivot(["change", "change_confounded"], index="outcome").drop_nulls()
+        rounded = pl.col("value").round_sig_figs(4)
+        return _first(part, id), values.group_by("outcome", "variable", rounded, maintain_order=True).len()
 
     results = opened.what_if(survey, **values, propagate=propagate, level=level)
     rows, digests = write_each(results, survey.size, out, digest)
     first = digests[0][0]
     assert first.asked
-    counts, people = pl.concat(counts for _, counts in digests), pl.col("len")
-    below = people.sort_by("change").cum_sum() / people.sum()
-    spread = {"a tenth below": 0.1, "median change": 0.5, "a tenth above": 0.9}
-    changed = counts.group_by("outcome", maintain_order=True).agg(
-        people=people.sum(), **{name: pl.col("change").sort().filter(below >= s).first() for name, s in spread.items()}
-    )
+    changed = _quantiles(pl.concat(counts for _, counts in digests))
     personal = pl.col("change_personal")  # Where it is only rounding, it would be shown with an exponent.
     shown, notes = tidied(first)
     shown = shown.with_columns(personal * (personal.abs() > 1e-4 * pl.col("change").abs()))
@@ -99,6 +96,7 @@ def whatif(
         shown.rename(_SHORT_TITLES, strict=False),
         *notes,
         "common is the change of anyone with the same causes, and personal is what this person's own scores add.",
+        *_confounded(first),
         interval(opened, level, "the counterfactual"),
         *shrunk(opened),
         held(opened, first),
@@ -222,16 +220,46 @@ def twins(
     values = changes.values()
     opened, survey = open_model(model, data, reading, out)
     result = opened.twins(survey, **values, propagate=propagate, level=level)
-    pairs = result.table["pair"]
+    pairs, why_not = result.table["pair"], [each for each in result.all_remarks if each.kind == "confounding"]
     parts: list[str | pl.DataFrame] = [
         f"What if {result.asked.change}? Found {count(pairs.n_unique(), 'pair', 'pairs')}."
     ]
     for number in pairs.unique(maintain_order=True).head(PAIRS):
-        pair, notes = tidied(result.take((pairs == number).arg_true().to_numpy()))
+        pair, notes = tidied(result.take((pairs == number).arg_true().to_numpy()).without(why_not))
         parts.append(f"The two furthest apart of {count(pair['people_alike'][0])} with {pair['answers'][0]}:")
         shown = pair.drop("pair", "answers", "people_alike", "change_common", "change_personal")
         parts += [shown.rename(_SHORT_TITLES, strict=False), *notes]
-    report(result, out, *parts, held(opened, result))
+    parts += [f"Note: {remark.text}." for remark in why_not]
+    report(result, out, *parts, *_confounded(result), held(opened, result))
+
+
+def _quantiles(counts: "pl.DataFrame") -> "pl.DataFrame":
+    """For each outcome, from how many people have each value of each variable."""
+    import polars as pl
+
+    def of(variable: str, column: str) -> pl.Expr:
+        return pl.col(column).filter(pl.col("variable") == variable)
+
+    def quantile(variable: str, share: float) -> pl.Expr:
+        values, people = of(variable, "value"), of(variable, "len")
+        return values.sort().filter(people.sort_by(values).cum_sum() / people.sum() >= share).first()
+
+    return counts.group_by("outcome", maintain_order=True).agg(
+        of("change", "len").sum().alias("people"),
+        quantile("change", 0.1).alias("a tenth below"),
+        quantile("change", 0.5).alias("median change"),
+        quantile("change", 0.9).alias("a tenth above"),
+        quantile("change_confounded", 0.5).alias("median confounded"),
+    )
+
+
+def _confounded(result: "Result") -> list[str]:
+    if not (tie := result.yardstick):
+        return []
+    return [
+        f"confounded is the change if something unmeasured went with {tie.cause} as strongly as {tie.measured} does "
+        f"({tie.tie:.2f}), and worked against the effect. It stops at 0, and is a scenario and no bound."
+    ]
 
 
 def _first(part: "Result", ids: Names) -> "Result":

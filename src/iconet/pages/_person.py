@@ -88,7 +88,8 @@ def outlook(fitted: Fitted, coded: Coded, set: Mapping[str, Any]) -> Outlook:
     steps = Change.of(codebook, {name: value for name, value in set.items() if value not in (None, "")}).steps
     change = Change(tuple(step for step in steps if step.value != own[step.position]))
     result = questions.what_if(fitted, coded, change, LEVEL, unwatched)
-    rows = result.table.to_dicts()
+    # The page shows no confounded change, and so need not say why there is none.
+    rows = result.without([each for each in result.all_remarks if each.kind == "confounding"]).table.to_dicts()
     scores = [
         Score(
             outcome=outcome.name,

@@ -7,11 +7,12 @@ import polars as pl
 from scipy.special import ndtr
 
 from iconet._arrays import Bools, Floats
-from iconet._notes import Notes
+from iconet._notes import Notes, Remark
 from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._abduction import Group, answerable, each_group
 from iconet.questions._change import Change
+from iconet.questions._confounding import Yardstick, confounded_changes, yardstick
 from iconet.questions._figures import WITHOUT_OVERLAP, act, downstream, further_figures, moved_columns
 from iconet.questions._prediction import Counterfactuals
 from iconet.questions._remarks import RULED_OUT, note_answers, ruled_out
@@ -65,11 +66,13 @@ def factor(fitted: Fitted, coded: Coded, level: float, progress: Progress) -> Re
 
 def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress: Progress) -> Result:
     codebook, observed, figures = fitted.codebook, coded.observed, further_figures(fitted, change)
-    names = ["counterfactual", "change", "low", "high", "change_common", "change_personal"]
+    names = ["counterfactual", "change", "low", "high", "change_common", "change_personal", "change_confounded"]
     if not fitted.estimator.reproduces_scores:
         names.insert(0, "factual")
     found = {name: np.full_like(observed, np.nan) for name in names + [figure.column for figure in figures]}
     is_unsupported, anyone = np.zeros(len(observed), bool), replace(coded, observed=np.full_like(observed, np.nan))
+    tie_or_remark = yardstick(fitted, change)
+    tie = tie_or_remark if isinstance(tie_or_remark, Yardstick) else None
 
     def answer(group: Group) -> None:
         people, seen = Counterfactuals.of(group), observed[group.people]
@@ -87,21 +90,27 @@ def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress
 
         answers |= {"factual": start, "counterfactual": counterfactual, "low": low, "high": high}
         answers |= {"change_common": common, "change_personal": answers["change"] - common}
+        if tie:
+            answers["change_confounded"] = confounded_changes(people, change, answers["change"], tie.slope)
         for name, column in found.items():
-            column[group.people] = answers[name]
+            column[group.people] = answers.get(name, np.nan)
         is_unsupported[group.people] = unsupported(group, action.after)
 
     settled = _settled(fitted, coded, change)
     for name, column in found.items():
         column[settled] = observed[settled] if name in ("counterfactual", "low", "high") else 0
+    if not tie:
+        found["change_confounded"][:] = np.nan
     if WITHOUT_OVERLAP in figures:
         found[WITHOUT_OVERLAP.column][:, ~codebook.overlaps] = np.nan
     list(each_group(fitted, coded, answer, progress, among=~settled))
 
     notes = _what_if_notes(fitted, coded, change, is_unsupported)
+    if isinstance(tie_or_remark, Remark) and change.steps:
+        notes.remark(True, tie_or_remark)
     table = _by_outcome(codebook, coded, notes, {"observed": observed} | found)
     table = table.insert_column(-1, downstream(fitted, change.propagate))
-    return Result(table, notes, Asked.of(fitted, change), moved_columns(fitted, figures))
+    return Result(table, notes, Asked.of(fitted, change), moved_columns(fitted, figures), yardstick=tie)
 
 
 def _settled(fitted: Fitted, coded: Coded, change: Change) -> Bools:

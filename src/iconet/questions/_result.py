@@ -11,6 +11,7 @@ from iconet._arrays import Ints
 from iconet._notes import Kind, Notes, Remark
 from iconet.fitting import Fitted
 from iconet.questions._change import Change
+from iconet.questions._confounding import Yardstick
 
 
 class Asked(NamedTuple):
@@ -47,6 +48,8 @@ class Result:
     intervals: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     #: More about each row of the table. Plans have their `status` and their `changes`.
     details: pl.DataFrame = field(default_factory=pl.DataFrame)
+    #: The tie behind a confounded answer, where there is one.
+    yardstick: Yardstick | None = None
 
     @classmethod
     def without_remarks(cls, table: pl.DataFrame) -> Self:

@@ -56,7 +56,7 @@ def twins(fitted: Fitted, cohort: Cohort, change: Change, level: float, progress
         pl.Series("people_alike", sizes[group[chosen[::2]]][pair]),
         notes.series(),
     )
-    return Result(table, notes, result.asked, result.moved)
+    return Result(table, notes, result.asked, result.moved, yardstick=result.yardstick)
 
 
 def _answer(cause: Variable, value: float) -> str:
