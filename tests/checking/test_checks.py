@@ -108,3 +108,52 @@ def test_every_kind_of_column_and_gap_can_be_checked(default_model, people):
 
 def test_a_model_that_predicts_no_better_than_the_mean_gets_a_warning():
     assert verdicts(survey(200, a=0, b=0))["held-out fit"] == "warn"
+
+
+def checked(table, **keys):
+    study = {"causes": {"a": BETTER, "b": BETTER}, "outcomes": dict.fromkeys(table.columns[2:6], BETTER)}
+    model = iconet.fit(table, study | keys, quiet=True)
+    return model.check(table).rows_by_key("check", unique=True)
+
+
+@pytest.fixture(scope="module")
+def hundred():
+    noise = np.random.default_rng(1).normal(size=(2, 100))
+    table = survey(100, a=0.8, gain=0).with_columns(u=pl.col("y") + noise[0], v=pl.col("z") + noise[1])
+    return table.with_columns(row=np.arange(100), site=np.arange(100) % 4)
+
+
+def test_an_outcome_that_few_have_is_left_out_and_the_others_are_checked(hundred):
+    found = checked(hundred.with_columns(z=pl.when(pl.col("row") < 52).then("z")))
+    verdict, detail = found["held-out fit"]
+    assert verdict == found["calibration"][0] == found["shared factor"][0] == "pass"
+    assert re.findall(r"% of (\w)", detail) == ["y", "u", "v"]
+    assert "z (known for 52 people)" in detail
+    assert found["calibration"][1].endswith("Left out: z.")
+
+
+@pytest.mark.parametrize(
+    ("column", "why"),
+    [
+        ({"b": pl.when(pl.col("row") < 40).then("b")}, "b (known for 40 people)"),
+        ({"b": ((pl.col("site") == 0) & (pl.col("row") < 40)).cast(int)}, "b (the same for everyone in one half)"),
+        ({"y": ((pl.col("site") == 0) & (pl.col("row") < 40)).cast(int)}, "y (the same for everyone in one half)"),
+    ],
+)
+def test_what_a_half_could_not_fit_is_left_out(hundred, column, why):
+    found = checked(hundred.with_columns(**column), clusters="site")
+    assert why in found["held-out fit"][1]
+    assert found["placebo cause"][0] == "pass"
+
+
+def test_with_one_outcome_left_the_factor_is_not_judged(hundred):
+    found = checked(hundred.select("a", "b", "y", z=pl.when(pl.col("row") < 52).then("z")))
+    assert found["shared factor"][0] == found["factor changes effects"][0] == "skipped"
+
+
+def test_a_score_is_left_out_with_its_item_and_another_keeps_its_own(hundred):
+    table = hundred.with_columns(pl.col("u", "v").round().clip(-2, 2) + 2, a=pl.when(pl.col("row") < 52).then("a"))
+    sums = {"first": {"items": ["a", "u"], "max_gaps": 1}, "second": {"items": ["b", "v"]}}
+    detail = checked(table, outcomes={name: keys | {"range": [0, 4]} for name, keys in sums.items()})["held-out fit"][1]
+    assert re.findall(r"% of (\w+)", detail) == ["second"]
+    assert "first (a is one of its items)" in detail

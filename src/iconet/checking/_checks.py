@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from iconet._errors import listing
 from iconet._work import Progress
 from iconet.checking import _effects, _fit
 from iconet.checking._trial import Trial
@@ -23,5 +24,10 @@ _CHECKS = {
 
 def check(fitted: Fitted, cohort: Cohort, progress: Progress) -> pl.DataFrame:
     trial = Trial.of(fitted, cohort, progress)
-    rows = [(name, *run(trial)) for name, run in _CHECKS.items()]
+    rows, left_out = [], f"Left out, since each half must be able to fit them: {trial.scope.reasons}."
+    for name, run in _CHECKS.items():
+        verdict, detail = run(trial)
+        if trial.scope.left_out and run is not _effects.direction:  # That one asks the whole model alone.
+            detail, left_out = f"{detail} {left_out}", f"Left out: {listing(trial.scope.left_out)}."
+        rows.append((name, verdict, detail))
     return pl.DataFrame(rows, ["check", "verdict", "detail"], orient="row")

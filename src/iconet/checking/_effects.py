@@ -13,7 +13,7 @@ APART = 0.5  # The distance between the halves, as a share of the mean change, t
 
 
 def distinct_causes(trial: Trial) -> Finding:
-    causes, terms = trial.fitted.codebook.causes, trial.basis @ trial.splines.linear
+    causes, terms = trial.codebook.causes, trial.basis @ trial.splines.linear
     precision = np.linalg.inv(np.atleast_2d(np.corrcoef(terms.T)) + 1e-9 * np.eye(terms.shape[1]))
     explained = np.zeros(len(causes))
     explained[trial.splines.linear_cause] = 1 - 1 / np.diag(precision)
@@ -39,13 +39,13 @@ def direction(trial: Trial) -> Finding:
     good = np.array([signs[outcome.measure.better] / outcome.span for outcome in codebook.outcomes])
     if not steps or not good.any():
         return Finding("skipped", "Give `better` for a cause and for an outcome in the study.")
-    coded = trial.coded.only(trial.moved)
+    coded = trial.whole.only(trial.moved)
     worse, weights = changes(trial.fitted, coded, steps) * good <= -NOTICEABLE, coded.design.weights
     shares = {}
     for step, own in zip(steps, worse, strict=True):
         improved = weights * ~(signs[step.cause.measure.better] * (coded.causes[:, step.position] - step.value) >= 0)
-        for name, share in zip(trial.names, improved @ own / (improved.sum() or 1), strict=True):
-            shares[f"{step.cause.name} makes {name} worse for {share:.0%}"] = share
+        for outcome, share in zip(codebook.outcomes, improved @ own / (improved.sum() or 1), strict=True):
+            shares[f"{step.cause.name} makes {outcome.name} worse for {share:.0%}"] = share
     if against := sorted((words for words in shares if shares[words] > AGAINST), key=lambda words: -shares[words]):
         return Finding(
             "fail", f"Improving {listing(against, 4)}. Suspect the coding, reverse causation or causes too alike."

@@ -14,6 +14,7 @@ SURE = 3.0  # Standard errors by which a fault must show. There are several outc
 WORSE = 0.02  # The share of the variance by which the model may predict worse than a regression.
 MISCALIBRATED = 0.04  # The gap between a stated and a true share that matters, beyond what chance gives.
 DEPENDENT = 0.015  # The share of the factor's variance that the causes may explain, beyond what chance gives.
+_ONE_LEFT = "Only one outcome can be checked, and one cannot tell a factor from noise."
 
 
 def held_out_fit(trial: Trial) -> Finding:
@@ -73,8 +74,10 @@ def calibration(trial: Trial) -> Finding:
 
 
 def shared_factor(trial: Trial) -> Finding:
-    if len(trial.names) == 1:
+    if len(trial.fitted.codebook.outcomes) == 1:
         return Finding("skipped", "One outcome cannot tell a factor from noise. What-ifs keep each person's rank.")
+    if len(trial.names) == 1:
+        return Finding("skipped", _ONE_LEFT)
     residuals = trial.coded.observed - trial.held_out[0]
     correlations = np.triu(covariance((residuals - np.nanmean(residuals, 0)) / np.nanstd(residuals, 0)), 1)
     a, b = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
@@ -92,6 +95,8 @@ def personal_effects(trial: Trial) -> Finding:
     whole, *halves = (each.estimator.factor_modifies_effects for each in (trial.fitted, *trial.halves))
     if whole is None or not trial.fitted.estimator.factor_width:
         return Finding("skipped", "This needs the default method, and a shared factor.")
+    if len(trial.names) == 1:
+        return Finding("skipped", _ONE_LEFT)
     if whole and all(halves):
         return Finding(
             "pass", "The factor changes the size of effects beyond what a floor or ceiling explains, in both halves."
@@ -110,13 +115,13 @@ def factor_independence(trial: Trial) -> Finding:
     if not trial.fitted.estimator.factor_width:
         return Finding("skipped", f"There is no factor. {caveat}")
     found, counts = np.zeros((len(trial.coded.ids), 2)), trial.coded.design.counts
-    for group in groups(trial.fitted, trial.coded, unwatched):
+    for group in groups(trial.fitted, trial.whole, unwatched):
         draws = group.imputations.by_person(group.scenarios.factor[:, :1])
         found[group.people] = group.mean(np.concatenate([draws, draws**2], 2))
     # The factor and its square are regressed on each cause's splines. R² counts beyond what chance alone would give.
     worst, explained, p_value = "", 0.0, 1.0
     root, total = np.sqrt(counts)[:, None], counts @ (found - counts @ found / counts.sum()) ** 2
-    for j, cause in enumerate(trial.fitted.codebook.causes):
+    for j, cause in enumerate(trial.codebook.causes):
         columns = trial.basis[:, trial.splines.cause == j]
         residuals = found - columns @ np.linalg.lstsq(columns * root, found * root)[0]
         r_squared = float((1 - counts @ residuals**2 / total).max())
@@ -124,7 +129,7 @@ def factor_independence(trial: Trial) -> Finding:
         if r_squared - model_df / residual_df > explained:
             worst, explained = cause.name, r_squared - model_df / residual_df
             p_value = fdtrc(model_df, residual_df, r_squared / model_df * residual_df / (1 - r_squared))
-    if explained > DEPENDENT and p_value * len(trial.fitted.codebook.causes) < 0.001:
+    if explained > DEPENDENT and p_value * len(trial.codebook.causes) < 0.001:
         return Finding(
             "fail",
             f"{worst} explains {explained:.0%} of the factor's level or spread, and should explain none. {caveat}",

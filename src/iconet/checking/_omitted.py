@@ -15,7 +15,7 @@ FALSE_ALARMS = 0.001  # The level of all the tests together, by Bonferroni.
 
 def omitted_causes(trial: Trial) -> list[str]:
     """Each that clearly predicts an outcome beyond the listed causes, in words, and the strongest first."""
-    codebook, found = trial.fitted.codebook, []
+    codebook, found = trial.codebook, []
     acts_on, owners = codebook.acts_on, trial.splines.cause
     for k in np.flatnonzero(~acts_on.all(0)):
         seen = ~np.isnan(trial.coded.modelled[:, k])

@@ -9,14 +9,14 @@ import numpy as np
 from scipy.special import softmax
 
 from iconet._arrays import Bools, Floats
-from iconet._errors import InputError, count
+from iconet._design import Design
 from iconet._splines import Splines
 from iconet._work import Progress, stage, unwatched
+from iconet.checking._scope import Scope
 from iconet.fitting import Fitted, refit
 from iconet.questions import MODELLED, Change, Counterfactuals, Group, Step, act, each_group, groups
 from iconet.study import Codebook, Coded, Cohort, Prepared, Variable, drawn
 
-LEAST_PEOPLE = 60  # With each outcome, so that each half can be fitted.
 MOST_PEOPLE = 20_000  # A larger sample is checked on this many, where any misfit that matters shows.
 IMPUTATIONS = 8
 MOVED_PEOPLE = 3_000  # Of whom this many have each cause changed in turn.
@@ -30,6 +30,10 @@ class Finding(NamedTuple):
 @dataclass(frozen=True)
 class Trial:
     fitted: Fitted
+    whole: Coded  # with every cause and outcome, as `fitted` needs them
+    scope: Scope
+    # The rest have only the causes and outcomes within the scope.
+    codebook: Codebook
     coded: Coded
     with_placebo: Coded
     first_half: Bools
@@ -39,18 +43,13 @@ class Trial:
     def of(cls, fitted: Fitted, cohort: Cohort, progress: Progress) -> Self:
         rng, coded = np.random.default_rng(fitted.seed), cohort.some(MOST_PEOPLE)
         usable = (coded.design.weights > 0) & fitted.estimator.can_answer(coded.causes, coded.modelled)
-        coded = replace(coded, without_overlap=None).only(usable)
-        if (fewest := np.isfinite(np.hstack([coded.causes, coded.modelled])).sum(0).min()) < LEAST_PEOPLE:
-            raise InputError(
-                f"The checks refit the model on each half of its data, and need {count(LEAST_PEOPLE)} with each cause "
-                f"and outcome. One is known for {fewest}."
-            )
-        units = coded.design.units()
-        # Whole clusters go to each half in turn, in a random order within each stratum.
-        first = (np.argsort(np.lexsort([rng.random(len(units.strata)), units.strata])) % 2 == 0)[units.of]
+        whole = replace(coded, without_overlap=None).only(usable)
+        fitted = replace(fitted, codebook=msgspec.structs.replace(fitted.codebook, without_overlap=None))
+        first = _first_half(whole.design, rng)
+        scope = Scope.of(fitted.codebook, whole, first)
+        codebook, coded = scope.codebook(fitted.codebook), scope.coded(whole)
 
         # The placebo has the answers of a real cause, dealt out to other people.
-        codebook = msgspec.structs.replace(fitted.codebook, without_overlap=None)
         model = min(range(len(codebook.causes)), key=lambda j: (codebook.causes[j].fixed, codebook.causes[j].nominal))
         dealt = rng.permutation(len(coded.ids))
         causes, pooled = (np.c_[table, table[dealt, model]] for table in (coded.causes, coded.pooled))
@@ -61,11 +60,11 @@ class Trial:
             half = with_placebo.only(first if number == 0 else ~first)
             return refit(fitted, study, Prepared(wider, half, ()), stage(progress, number, 2))
 
-        return cls(replace(fitted, codebook=codebook), coded, with_placebo, first, (refitted(0), refitted(1)))
+        return cls(fitted, whole, scope, codebook, coded, with_placebo, first, (refitted(0), refitted(1)))
 
     @property
     def names(self) -> list[str]:
-        return [outcome.name for outcome in self.fitted.codebook.outcomes]
+        return [outcome.name for outcome in self.codebook.outcomes]
 
     @cached_property
     def moved(self) -> Bools:
@@ -73,19 +72,19 @@ class Trial:
 
     @cached_property
     def splines(self) -> Splines:
-        return Splines.of(self.coded.causes, [cause.scale for cause in self.fitted.codebook.causes])
+        return Splines.of(self.coded.causes, [cause.scale for cause in self.codebook.causes])
 
     @cached_property
     def basis(self) -> Floats:
         """Each person's splines. A gap gets its likely values."""
-        values, log_weights = self.fitted.imputer.impute(self.coded.causes, IMPUTATIONS)
-        return self.splines.mean(values, softmax(log_weights, 1))
+        values, log_weights = self.fitted.imputer.impute(self.whole.causes, IMPUTATIONS)
+        return self.splines.mean(values[..., self.scope.causes], softmax(log_weights, 1))
 
     @cached_property
     def held_out(self) -> tuple[Floats, Floats, Floats]:
         """From the other half's model: each score's prediction, and the chances of a lower and of an equal score."""
         found, observed = np.full((3, *self.coded.observed.shape), np.nan), self.coded.observed
-        slack = 1e-5 * np.array([outcome.span for outcome in self.fitted.codebook.outcomes])[:, None]
+        slack = 1e-5 * np.array([outcome.span for outcome in self.codebook.outcomes])[:, None]
         for half, others in zip(self.halves, (~self.first_half, self.first_half), strict=True):
             unknown = replace(self.with_placebo, observed=observed * np.nan).only(others)
             for group in groups(half, unknown, unwatched, need_outcomes=False):
@@ -122,6 +121,14 @@ def to_better_end(position: int, cause: Variable) -> Step:
     if cause.nominal:
         return Step(position, cause, "set", float(np.argmax(cause.held)))
     return Step(position, cause, "set", cause.reach[cause.measure.better == "higher"])
+
+
+def _first_half(design: Design, rng: np.random.Generator) -> Bools:
+    """Whole clusters go to each half in turn, in a random order within each stratum."""
+    if not len(design.weights):
+        return np.zeros(0, bool)
+    units = design.units()
+    return (np.argsort(np.lexsort([rng.random(len(units.strata)), units.strata])) % 2 == 0)[units.of]
 
 
 def _with_placebo(codebook: Codebook, model: Variable) -> Codebook:
