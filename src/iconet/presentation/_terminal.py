@@ -1,8 +1,11 @@
 """Text, tables and progress on the terminal. Results go to standard output, and the rest to standard error."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import polars as pl
 from rich import box
@@ -14,9 +17,19 @@ from rich.text import Text
 from iconet._work import unwatched
 
 _SHARES = ("decreased", "same", "increased", "chance")
-_SIGNED = ("change", "mean_change", "median change", "tied_change")
+_SIGNED = (
+    "change",
+    "mean_change",
+    "median change",
+    "tied_change",
+    "confounded",
+    "median confounded",
+    "mean_confounded",
+)
 _COUNTS = ("people", "people_changed", "people_alike")
 _LABELS = ("id", "group", "value")  # Numbers in these are shown as they are.
+_ROUNDING = 1e-12  # A share of a column's largest number, under which a number is only the error of arithmetic.
+_TINY = 1e-5  # A smaller number is written with an exponent.
 _UNBOUNDED = 10_000  # The width of a pipe or a file, in which nothing should be wrapped or cut.
 
 
@@ -45,7 +58,20 @@ def _print(parts: tuple[str | pl.DataFrame, ...], stderr: bool) -> None:
     if not console.is_terminal and not console.is_jupyter:
         console.width = _UNBOUNDED
     for part in parts:
-        console.print(_text(part, console) if isinstance(part, str) else _table(part, console))
+        for each in [part] if isinstance(part, str) else _with_footnotes(part, console):
+            console.print(_text(each, console) if isinstance(each, str) else _table(each, console))
+
+
+def _with_footnotes(frame: pl.DataFrame, console: Console) -> list[str | pl.DataFrame]:
+    """Where a table is wider than the terminal, its notes go under it, and are not folded into a narrow column."""
+    if frame.schema.get("note") != pl.String:
+        return [frame]
+    width = console.measure(_table(frame, console), options=console.options.update_width(_UNBOUNDED)).maximum
+    if width <= console.width:
+        return [frame]
+    notes = [note for note in frame["note"].unique(maintain_order=True) if note]
+    marks = {note: f"[{number}]" for number, note in enumerate(notes, 1)}
+    return [frame.with_columns(pl.col("note").replace(marks)), *(f"{mark} {note}" for note, mark in marks.items())]
 
 
 def _text(words: str, console: Console) -> Text:
@@ -72,13 +98,38 @@ def _is_empty(column: pl.Series) -> bool:
 
 
 def _cells(column: pl.Series) -> list[str]:
-    style = ""
+    write = _writer(column)
+    return ["" if value is None else write(value) for value in column]
+
+
+def _writer(column: pl.Series) -> Callable[[Any], str]:
     if column.name in _SHARES:
-        style = ".1%"
-    elif column.dtype.is_float() and column.name not in _LABELS:
-        largest = max((abs(value) for value in column.drop_nulls()), default=0)
-        digits = ".2f" if largest >= 1 or largest == 0 else ".3f" if largest >= 0.01 else ".3g"
-        style = f"+z{digits}" if column.name in _SIGNED else f"z{digits}"
-    elif column.name in _COUNTS:
-        style = ","
-    return ["" if value is None else format(value, style) for value in column]
+        return _share
+    if not column.dtype.is_float() or column.name in _LABELS:
+        return "{:,}".format if column.name in _COUNTS else format
+    if re.fullmatch(r"p(_.+)?", column.name) and column.is_between(0, 1).all():  # An outcome may have such a name too.
+        return _p_value
+    largest = max((abs(value) for value in column.drop_nulls() if math.isfinite(value)), default=0)
+    return partial(_number, largest=largest, sign="+" if column.name in _SIGNED else "")
+
+
+def _share(value: float) -> str:
+    """Only none reads as 0, and only all as 100%."""
+    written = f"{value:.1%}"
+    if _ROUNDING < value < 1 - _ROUNDING:
+        return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(written, written)
+    return written
+
+
+def _p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _number(value: float, largest: float, sign: str) -> str:
+    """With its column's decimals, or as many more as two significant digits need: rows may be in different units."""
+    decimals = 3 if 0 < largest < 1 else 2
+    if math.isfinite(value) and abs(value) > _ROUNDING * largest:
+        if abs(value) < _TINY:
+            return f"{value:{sign}.1e}"
+        decimals = max(decimals, 1 - math.floor(math.log10(abs(value))))
+    return f"{value:{sign}z.{decimals}f}"
