@@ -3,10 +3,8 @@
 import polars as pl
 from msgspec.structs import replace
 
-from iconet.discovery._search import Found
+from iconet.discovery._search import STABLE, Found
 from iconet.study import Study
-
-STABLE = 0.5  # An edge between causes is proposed only if this share of the resamples have it.
 
 
 def with_causes(found: Found) -> Study:
@@ -27,8 +25,9 @@ def with_edges(found: Found) -> tuple[Study, list[str]]:
     between = found.edges.filter(pl.col("source").is_in(changeable), pl.col("target").is_in(changeable))
     edges, remarks = list(study.edges), []
     for source, target, directed, stability in between.select("source", "target", "directed", "stability").rows():
-        if not directed or (stability is not None and stability < STABLE):
-            why = f"found in {stability:.0%} of resamples" if directed else "direction undecided"
+        is_unstable = stability is not None and stability < STABLE
+        if not directed or is_unstable:
+            why = f"found in {stability:.0%} of resamples" if is_unstable else "direction undecided"
             remarks.append(f"CHECK: {source} {'→' if directed else '—'} {target} is not in `edges` ({why}).")
         elif (source, target) not in edges:
             edges.append((source, target))

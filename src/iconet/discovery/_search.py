@@ -13,6 +13,7 @@ from iconet._errors import InputError, suggest
 from iconet._limits import NODES
 from iconet._work import Progress, one_blas_thread
 from iconet.discovery._knowledge import knowledge
+from iconet.discovery._resampling import effective_counts, resampled
 from iconet.graph import Direction, Knowledge, Traits, covariance, directions, natural_order, notears, order_search
 from iconet.reading import Survey
 from iconet.study import Study, Variable, settle
@@ -21,6 +22,7 @@ RESAMPLES = {"order": 50, "notears": 0}  # By default. NOTEARS is run as publish
 NOTEARS_THRESHOLD = 0.3  # The least weight that its authors keep.
 # Restarts of the order search without a gain, before it ends. Past as many nodes, they cost more and get fewer.
 PATIENCE, RESAMPLE_PATIENCE = 40, 4
+STABLE = 0.5  # An edge that fewer of the resamples have gets no direction from the data, and is not proposed.
 SURE = 0.8  # A direction is discovered only if this share of the resamples that have the edge agree on it.
 
 
@@ -51,20 +53,23 @@ def find_graph(
     _check(study, search, bootstrap, threshold)
     rng, resamples = np.random.default_rng(checked_seed(seed)), RESAMPLES[search] if bootstrap is None else bootstrap
     codebook, coded, notes, _ = settle(survey, study)
+    coded = coded.only(coded.design.weights > 0)
     # By name, so that the order of the columns decides no tie.
     by_name = sorted(enumerate(codebook.causes + codebook.outcomes), key=lambda each: each[1].name)
     nodes, values = [node for _, node in by_name], np.hstack([coded.causes, coded.modelled])[:, [j for j, _ in by_name]]
-    known = knowledge(study, nodes)
-    run = _searcher(_ordered(values, nodes), known, search, NOTEARS_THRESHOLD if threshold is None else threshold, rng)
+    known, values = knowledge(study, nodes), _ordered(values, nodes)
+    counts, units = effective_counts(values, coded.design), coded.design.units()
+    run = _searcher(values, counts, known, search, NOTEARS_THRESHOLD if threshold is None else threshold, rng)
 
     kinds, weights = run(None)
     linked, pointed = np.zeros((2, *kinds.shape))
     for done in range(resamples):
         progress((done + 1) / (resamples + 1))
-        again = run(np.bincount(rng.integers(len(values), size=len(values)), minlength=len(values)).astype(float))[0]
+        again = run(resampled(units, rng))[0]
         linked, pointed = linked + (again + again.T > 0), pointed + (again > Direction.UNDECIDED)
     if search == "order":
         kinds[(kinds == Direction.DISCOVERED) & (pointed < SURE * linked)] = Direction.UNDECIDED
+    kinds[(kinds > 0) & ~known.forced & (linked < STABLE * resamples)] = Direction.UNDECIDED
 
     # An undecided edge is listed by its names, whichever way the search happened to leave it.
     for i, j in np.argwhere(np.tril(kinds == Direction.UNDECIDED)):
@@ -87,18 +92,19 @@ def find_graph(
 
 
 def _searcher(
-    values: Floats, known: Knowledge, search: str, threshold: float, rng: np.random.Generator
+    values: Floats, counts: Floats, known: Knowledge, search: str, threshold: float, rng: np.random.Generator
 ) -> Callable[[Floats | None], tuple[Ints, Floats]]:
-    """What gives each edge's `Direction` and weight, with each person counted so many times."""
-    traits = Traits.behind(values) if search == "order" else None
+    """What gives each edge's `Direction` and weight, from each person's multiplier if it is a resample."""
+    traits = Traits.behind(values, counts) if search == "order" else None
 
-    def run(counts: Floats | None) -> tuple[Ints, Floats]:
+    def run(multipliers: Floats | None) -> tuple[Ints, Floats]:
+        drawn = counts if multipliers is None else counts * multipliers
         if traits is None:
-            edges, weights = notears(covariance(values, counts), known, threshold)
+            edges, weights = notears(covariance(values, drawn), known, threshold)
             return np.select([edges & known.forced, edges], [Direction.ASSUMED, Direction.DISCOVERED]), weights
-        correlation, people = traits.correlation(counts)
+        correlation, people = traits.correlation(drawn)
         patience = min(PATIENCE, PATIENCE**2 // len(people))
-        if counts is not None:
+        if multipliers is not None:
             patience = RESAMPLE_PATIENCE * patience**2 // PATIENCE**2
         with one_blas_thread():
             edges, weights = order_search(correlation, people, traits.reliability, known, patience, rng)

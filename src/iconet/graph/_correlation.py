@@ -28,15 +28,16 @@ class Traits:
     curves: Floats  # [column, column, grid point]: the correlation of the scores at each one of the traits
 
     @classmethod
-    def behind(cls, values: Floats) -> Self:
+    def behind(cls, values: Floats, weights: Floats | None = None) -> Self:
+        """Each person counts `weights` times, which is above 0."""
+        weights = np.ones(len(values)) if weights is None else weights
         scores, series = np.empty(values.shape, order="F"), np.empty((values.shape[1], TERMS))
         for j, column in enumerate(values.T):
-            scores[:, j], series[j] = _scored(np.ascontiguousarray(column))
+            scores[:, j], series[j] = _scored(np.ascontiguousarray(column), weights)
         powers = _GRID ** np.arange(1, TERMS + 1)[:, None]
         curves = np.maximum.accumulate(np.stack([series * own @ powers for own in series]), -1)
-        return cls(
-            scores, series[:, 0] ** 2, (curves + PSEUDO_COUNT / len(values) * _GRID) / (1 + PSEUDO_COUNT / len(values))
-        )
+        pseudo_share = PSEUDO_COUNT / weights.sum()
+        return cls(scores, series[:, 0] ** 2, (curves + pseudo_share * _GRID) / (1 + pseudo_share))
 
     def correlation(self, weights: Floats | None = None) -> tuple[Floats, Floats]:
         """With each person counted `weights` times. Also returns the people behind each correlation."""
@@ -75,13 +76,13 @@ def natural_order(column: Floats, levels: Floats, others: Floats) -> Ints:
     return np.argsort(places if places[0] <= 0 else -places, kind="stable")
 
 
-def _scored(column: Floats) -> tuple[Floats, Floats]:
+def _scored(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Standardised scores, and their Hermite coefficients as a function of the trait."""
     seen = ~np.isnan(column)
-    levels, counts = np.unique(column[seen], return_counts=True)
+    levels, given = np.unique(column[seen], return_inverse=True)
     if len(levels) > min(MOST_LEVELS, seen.sum() / 3) or len(levels) < 2:
         return (column - np.nanmean(column)) / (np.nanstd(column) or 1), np.eye(TERMS)[0]
-    shares = counts / counts.sum()
+    shares = np.bincount(given, weights[seen]) / weights[seen].sum()
     thresholds = scipy.special.ndtri(shares.cumsum()[:-1])
     # Orthonormal Hermite polynomials times the normal density, at each threshold.
     hermite = [np.zeros(len(thresholds)), np.exp(-(thresholds**2) / 2) / np.sqrt(2 * np.pi)]

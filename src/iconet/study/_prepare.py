@@ -79,7 +79,8 @@ def settle(survey: Survey, study: Study) -> Prepared:
     """The same for a graph, whether or not the study would make a model. A graph holds no level, so none is pooled."""
     survey, scorer, found = _people_and_measures(survey, study)
     notes = survey.notes + _on_sample("The graph is found", survey, scorer.survey)
-    return Prepared(*_settled(scorer, study, found, as_published=False), notes)
+    codebook, coded = _settled(scorer, study, found, as_published=False)
+    return Prepared(codebook, replace(coded, design=codebook.sampling.read(scorer.survey)), notes)
 
 
 def _people_and_measures(survey: Survey, study: Study) -> tuple[Survey, Scorer, dict[str, Measure]]:
