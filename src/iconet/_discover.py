@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from iconet._atomic import write_file
 from iconet._errors import InputError, UnusableColumnError, count, listing
 from iconet.discovery import Found, find_graph, with_edges
-from iconet.drafting import find_id, rewritten, why_left_out
+from iconet.drafting import rewritten, why_left_out
 from iconet.presentation import as_dot, describe_graph, progress_bar, save_graph, tell
-from iconet.reading import Data, Survey, as_survey, like
+from iconet.reading import Data, Survey, as_survey, find_id, like
 from iconet.study import Study, StudyLike, as_study, sample_of, study_text
 
 if TYPE_CHECKING:

@@ -17,6 +17,11 @@ def fold(text: str) -> str:
     return re.sub(r"\s+|,(?!\d)|\.\s*$", "", plain)
 
 
+def squeeze(name: str) -> str:
+    """A column's or an instrument's name, as its letters and digits alone."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
 def as_number(text: str) -> float | None:
     """The finite number that the text is, written with a decimal point."""
     plain = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES).strip()

@@ -2,7 +2,7 @@
 
 from iconet.drafting._recognise import recognise
 from iconet.drafting._rewrite import rewritten
-from iconet.drafting._roles import find_id, why_left_out
+from iconet.drafting._roles import why_left_out
 from iconet.drafting._study_file import draft
 
-__all__ = ["draft", "find_id", "recognise", "rewritten", "why_left_out"]
+__all__ = ["draft", "recognise", "rewritten", "why_left_out"]

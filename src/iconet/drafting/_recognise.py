@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from iconet._errors import InputError
-from iconet._words import fold
+from iconet._words import fold, squeeze
 from iconet.drafting._columns import missing_codes
 from iconet.drafting._proposal import Proposal
 from iconet.reading import Survey
-from iconet.study import Key, Study, instruments, score_all, squeeze
+from iconet.study import Key, Study, instruments, score_all
 
 # A telling phrase of each item, for the two instruments whose wording is free to use.
 _PHRASES = {

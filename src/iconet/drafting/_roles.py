@@ -1,15 +1,12 @@
-"""Which column is the id, and which are no answers at all."""
+"""Which columns hold the sampling design, and which are no answers at all."""
 
 import re
 
 import polars as pl
 
-from iconet.reading import Survey
-from iconet.study import squeeze
+from iconet._words import squeeze
+from iconet.reading import Survey, holds_contacts, is_named_as_id, mostly_matches
 
-_ID = re.compile(
-    r"(respon(se|dent)|participant|record|study|subject|person|patient|case)?(id|number)|seqn|pid|.*participant"
-)
 _IDENTIFYING = re.compile(
     r"(recipient)?(first|last|full|sur|user|middle)?name|.*e?mail(address)?|ip(addr|address)?|.*phone(number)?\d*"
     r"|.*address|location(lat|long)itude|(lat|long)itude|externalreference|customdata\d*|dob|dateofbirth|birthdate"
@@ -22,7 +19,6 @@ _BOOKKEEPING = re.compile(
     r"|consent|permissions|sdmv(psu|stra)|wt(mec|int)\dyr"
 )
 _BY_SUFFIX = re.compile(r".*(_complete|_TEXT|_DO(_.*)?)|SC\d+")
-_CONTACT = r"\S+@\S+\.\w+|^\d{1,3}(\.\d{1,3}){3}$"
 _DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
 _SAMPLING = {
     "weight": re.compile(
@@ -35,13 +31,6 @@ LEAST_PER_ANSWER = 4  # People per different answer, on average. Fewer means fre
 MOST_WORDS = 30  # Different answers. More are not listed in a study file.
 
 
-def find_id(survey: Survey) -> str | None:
-    named = [column for column in survey.table if _ID.fullmatch(squeeze(column.name)) and not column.has_nulls()]
-    # Ids repeat where people answered several times, but not as often as the codes of an answer.
-    found = (column.name for column in named if 20 * column.n_unique() > len(column) and not _holds(column, _CONTACT))
-    return survey.id or next(found, None)
-
-
 def find_sampling(survey: Survey) -> dict[str, str]:
     """The columns whose names suggest the study's `weight`, `strata` and `clusters`."""
     columns = list(survey.columns)[::-1]
@@ -50,9 +39,14 @@ def find_sampling(survey: Survey) -> dict[str, str]:
 
 def why_left_out(survey: Survey, name: str) -> str | None:
     column, key = survey.table[name].drop_nulls(), squeeze(name)
-    if name in survey.identifying or _IDENTIFYING.fullmatch(key) or _ID.fullmatch(key) or _holds(column, _CONTACT):
+    if name in survey.identifying or _IDENTIFYING.fullmatch(key) or is_named_as_id(name) or holds_contacts(column):
         return "identifying"
-    if _BOOKKEEPING.fullmatch(key) or _BY_SUFFIX.fullmatch(name) or column.dtype.is_temporal() or _holds(column, _DATE):
+    if (
+        _BOOKKEEPING.fullmatch(key)
+        or _BY_SUFFIX.fullmatch(name)
+        or column.dtype.is_temporal()
+        or mostly_matches(column, _DATE)
+    ):
         return "bookkeeping"
     if any(pattern.fullmatch(key) for pattern in _SAMPLING.values()):
         return "bookkeeping"
@@ -65,7 +59,3 @@ def why_left_out(survey: Survey, name: str) -> str | None:
         if words.n_unique() > min(MOST_WORDS, max(len(column) / LEAST_PER_ANSWER, 2)):
             return "free text"
     return None
-
-
-def _holds(column: pl.Series, pattern: str) -> bool:
-    return column.dtype == pl.String and 2 * column.head(1000).str.contains(pattern).sum() > column.head(1000).count()

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from iconet._errors import InputError, listing, suggest
 from iconet._toml import toml_value
+from iconet._words import squeeze
 from iconet.drafting._columns import ORDER_CHECK, missing_codes, propose_column
 from iconet.drafting._overlap import with_overlap
 from iconet.drafting._proposal import WIDTH, Proposal, comment
 from iconet.drafting._recognise import families, recognise
-from iconet.drafting._roles import find_id, find_sampling, why_left_out
-from iconet.reading import Survey
-from iconet.study import Study, instruments, require_one_row_each, sample_of, squeeze
+from iconet.drafting._roles import find_sampling, why_left_out
+from iconet.reading import Survey, find_id
+from iconet.study import Study, instruments, require_one_row_each, sample_of
 
 LEAST_ITEMS = 4  # Numbered columns that are offered as a scale.
 _LEVERS = """\

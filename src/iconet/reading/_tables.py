@@ -9,6 +9,7 @@ from narwhals import dependencies
 
 from iconet._errors import InputError
 from iconet.reading._files import read
+from iconet.reading._ids import is_named_as_id
 from iconet.reading._survey import Survey
 
 #: A `Survey`, a path or a list of paths, or a pandas, Polars or Arrow table.
@@ -40,8 +41,16 @@ def _from_pandas(frame: Any, id: str | None, wanted: Collection[str]) -> Survey:
     frame = frame.rename(columns=str)
     if frame.index.name in wanted and frame.index.name not in frame:
         frame = frame.reset_index()
+    for level in (name for name in frame.index.names if id is None and is_named_as_id(str(name)) and name not in frame):
+        if (values := frame.index.get_level_values(level)).has_duplicates:  # A long table, indexed by its people.
+            frame = frame.assign(**{level: values})
     # Where ids repeat, any column may hold the reason.
-    if wanted and set(wanted) <= set(frame.columns) and not (id in wanted and frame.duplicated([id]).any()):
+    ids = [id] if id else [name for name in frame.columns if is_named_as_id(name)]
+    if (
+        wanted
+        and set(wanted) <= set(frame.columns)
+        and not any(frame.duplicated([each]).any() for each in ids if each in frame)
+    ):
         frame = frame.loc[:, frame.columns.isin(wanted)]
     if frame.columns.has_duplicates:
         raise InputError(

@@ -6,10 +6,11 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from iconet._errors import InputError
+from iconet._words import squeeze
 from iconet.discovery import Rule, with_inputs
 from iconet.drafting import recognise
 from iconet.reading import Survey
-from iconet.study import Study, instruments, squeeze
+from iconet.study import Study, instruments
 
 DISTRESS = Rule(threshold=0.05, top_items=2)
 DOMAINS = {

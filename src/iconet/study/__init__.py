@@ -2,7 +2,7 @@
 
 from iconet.study._codebook import Codebook, Coded
 from iconet.study._cohort import Cohort
-from iconet.study._instruments import Key, instruments, squeeze
+from iconet.study._instruments import Key, instruments
 from iconet.study._item import Item, answers
 from iconet.study._prepare import Prepared, prepare, settle
 from iconet.study._rows import ids, kept, passing, require_one_row_each, with_ids
@@ -55,7 +55,6 @@ __all__ = [
     "sample_of",
     "score_all",
     "settle",
-    "squeeze",
     "study_text",
     "with_ids",
 ]

@@ -1,6 +1,5 @@
 """The instruments of instruments.toml."""
 
-import re
 import tomllib
 from functools import cache
 from importlib import resources
@@ -9,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from iconet._errors import InputError, suggest
+from iconet._words import squeeze
 
 Scoring: TypeAlias = Literal["sum", "mean", "count", "positive_mean"]
 
@@ -83,10 +83,6 @@ def find_key(instrument: str, scale: str | None) -> Key:
         if squeeze(name) == squeeze(scale):
             return key
     raise InputError(f"{instrument} has no scale {scale!r}. {suggest(scale, scales)}")
-
-
-def squeeze(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _over(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import polars as pl
 from iconet._errors import InputError, count, listing
 from iconet._toml import toml_key, toml_value
 from iconet._words import as_number, fold, show
-from iconet.reading import Survey
+from iconet.reading import Survey, find_id
 from iconet.study._spec import Bounds, Study, Value
 
 SOME = 20_000  # People whose rows are enough to show why ids repeat.
@@ -88,7 +88,7 @@ def _keys(value: object, label: str | None = None) -> set[float | str | None]:
 
 def require_one_row_each(survey: Survey, study: Study) -> None:
     """Fitting takes rows for people, so a person's repeated rows would count as more evidence than they are."""
-    if (name := study.id or survey.id) is None:
+    if (name := study.id or find_id(survey, but={*map(survey.lookup, study.columns())})) is None:
         return
     name = survey.find(name)
     if (several := repeats(known := ids(survey, name))).is_empty():
@@ -97,6 +97,8 @@ def require_one_row_each(survey: Survey, study: Study) -> None:
         f"In {survey.source}, {name} is not one per row: {count(len(several), 'id has', 'ids have')} "
         f"several rows, {show(several[0])} for one. A model needs one row per person."
     )
+    if not (study.id or survey.id):
+        found += f" (If {name} does not tell people apart, rename it, or give the study the right `id`.)"
     table = survey.only(known.is_in(pl.concat([several.head(SOME), known.head(SOME)]).implode())).table
     repeated = table.filter(table[name].is_in(several.implode()))
     if repeated.n_unique() == repeated[name].n_unique():
@@ -111,7 +113,8 @@ def require_one_row_each(survey: Survey, study: Study) -> None:
         first = table[best].drop_nulls().mode().sort()[0]
         value = toml_value(first if isinstance(first, int | float) else str(first))
         raise InputError(
-            f"{found} A person's rows differ in {best!r}. To fit one of its values, put this at the top of the study:"
+            f"{found} A person's rows differ in {best!r}. To fit one of its values, put this at the top of the study"
+            f"{'' if study.id else ', which `iconet init` drafts'}:"
             f"\n\nkeep = {{ {toml_key(best)} = {value} }}"
         )
     raise InputError(f"{found} Choose one row each with `keep` in the study, or delete the repeats.")
