@@ -213,3 +213,13 @@ def test_many_continuous_causes_with_straight_lines_get_no_false_steps():
         assert "curved effects" not in model.form
         errors.append(np.abs(changes(model, table, shift={"x0": 1})[0] - 0.5).mean())
     assert np.mean(errors) < 0.1
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_the_factor_is_not_turned_round_in_one_arm_of_a_trial(seed):
+    rng = np.random.default_rng(seed)
+    arm, trait = rng.integers(0, 2, 3000), rng.normal(size=3000)
+    y, z = trait - arm + 0.5 * rng.normal(size=(2, 3000))
+    table = pl.DataFrame({"arm": arm, "y": y, "z": z})
+    changes = fit(table, ["arm"], outcomes=["y", "z"]).what_if(table.filter(arm=0), {"arm": 1})["change"]
+    assert (changes + 1).abs().mean() < 0.15

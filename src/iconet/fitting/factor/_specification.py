@@ -10,7 +10,7 @@ from iconet.fitting.factor._families import choose_families
 from iconet.fitting.factor._features import Features, Shape, normal_scores
 from iconet.fitting.factor._interactions import with_interactions
 from iconet.fitting.factor._main_effects import straight_lines, with_curves
-from iconet.fitting.factor._start import starting_values
+from iconet.fitting.factor._start import Sought, starting_values
 from iconet.fitting.factor._terms import Terms
 from iconet.model import Sample
 from iconet.model._basis import Basis
@@ -30,7 +30,7 @@ class Specification(NamedTuple):
     terms: Terms
 
 
-def specify(sample: Sample, causes: Floats, outcomes: Floats, seek_factor: bool) -> Specification:
+def specify(sample: Sample, causes: Floats, outcomes: Floats, sought: Sought) -> Specification:
     """From some of the sample's people, with their causes completed."""
     basis, groups = straight_lines(causes, sample.cause_scales)
     standardised = basis.standardised(causes)
@@ -45,13 +45,13 @@ def specify(sample: Sample, causes: Floats, outcomes: Floats, seek_factor: bool)
     basis, groups = with_interactions(basis, groups, causes, sample.changeable, latent)
     features = Features.of(groups, basis.size)
     start = starting_values(
-        features, basis.functions(standardised), basis.ramp_causes[basis.ramp_is_smooth], latent, owners
+        features, basis.functions(standardised), basis.ramp_causes[basis.ramp_is_smooth], latent, owners, sought
     )
 
     is_continuous = np.array([isinstance(family, Continuous) for family in families for _ in family.owners])
     count, degree = CONTINUOUS_DETAIL if is_continuous.any() else ORDINAL_DETAIL
     nodes = np.linspace(-LAST_NODE, LAST_NODE, count)
-    if start.factor is None or not seek_factor:
+    if start.factor is None or sought == "no factor":
         nodes, degree = np.zeros(1), 0
     least_spread = np.where(is_continuous, FIRST_LEAST_SPREAD, LEAST_SPREAD)
     structure = Structure(families, nodes[:, None], start.index_scale[:, None], least_spread[:, None])

@@ -1,7 +1,7 @@
 """Where fitting starts: a ridge regression, and the factor from the first principal component of its residuals."""
 
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import chdtrc
@@ -13,6 +13,9 @@ from iconet.fitting.factor._pursuit import bent_directions
 
 SIGNIFICANT = 0.01  # The p value below which residuals that go together are taken for a shared factor.
 LEAST_CORRELATION = 0.1  # Between two outcomes, that is worth calling one.
+
+#: A steady factor starts with the same loadings for everyone. Those of any other may start by following the means.
+Sought: TypeAlias = Literal["any factor", "a steady factor", "no factor"]
 
 
 class Start(NamedTuple):
@@ -30,7 +33,9 @@ class Start(NamedTuple):
     factor: Floats | None  # each loading as a line in the standardised mean, [intercept or slope, latent score]
 
 
-def starting_values(features: Features, functions: Floats, continuous: Ints, latent: Floats, owners: Ints) -> Start:
+def starting_values(
+    features: Features, functions: Floats, continuous: Ints, latent: Floats, owners: Ints, sought: Sought
+) -> Start:
     """From the basis functions as [function, person], and rough latent scores with NaN for a gap.
 
     The `continuous` causes start with their powers, since their far ends would otherwise set the residuals.
@@ -53,7 +58,7 @@ def starting_values(features: Features, functions: Floats, continuous: Ints, lat
     spread = np.sqrt(np.nanmean((latent - means) ** 2, 1)).clip(0.01)
     residuals, means = np.nan_to_num(latent - means) / spread[:, None], means - means.mean(1, keepdims=True)
     index_scale = means.std(1).clip(0.1)
-    factor = _factor(residuals, means / index_scale[:, None], owners)
+    factor = _factor(residuals, means / index_scale[:, None], owners, sought)
     along_factor = along_means = _first_component(means @ means.T)
     if factor is not None:
         factor *= spread
@@ -64,7 +69,7 @@ def starting_values(features: Features, functions: Floats, continuous: Ints, lat
     )
 
 
-def _factor(residuals: Floats, means: Floats, owners: Ints) -> Floats | None:
+def _factor(residuals: Floats, means: Floats, owners: Ints, sought: Sought) -> Floats | None:
     """None if the outcomes share nothing.
 
     Residuals can go together without being correlated, where the factor multiplies effects of either sign. The
@@ -81,7 +86,7 @@ def _factor(residuals: Floats, means: Floats, owners: Ints) -> Floats | None:
     is_significant = chdtrc(pairs, plain) < SIGNIFICANT or chdtrc(pairs, varying) < SIGNIFICANT**2
     if not is_significant or np.abs(correlation).max() < LEAST_CORRELATION:
         return None
-    if plain > varying:
+    if plain > varying or sought == "a steady factor":
         correlation[count:], correlation[:, count:] = 0, 0
     return _first_component(correlation).reshape(2, count) / 2
 
