@@ -10,7 +10,7 @@ intervention leaves it. Run again with the same seed, it gives the same people's
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -296,6 +296,14 @@ def linear(slopes: list[float], with_score: bool = False) -> Callable[[Generator
     return equations
 
 
+def bend(rng: Generator, n: int, do: Do) -> Columns:
+    """The causes' own effects bend, by about two standard errors among 300 people: too little to be sure of."""
+    shared = 0.6 * rng.normal(size=n)
+    stress, dose = do("stress", likert(rng, shared)), do("dose", shared + rng.normal(size=n))
+    mean = np.array([0, 0.05, 0.2, 0.75, 0.9])[stress] - 0.25 * dose + 0.06 * dose**2
+    return {"stress": stress, "dose": dose, "y": mean + rng.normal(size=n)}
+
+
 def _linear_questions(kind: str) -> list[Question]:
     y, usual, to_an_end = ("y",), 1.15, 1.5
     return [
@@ -371,6 +379,11 @@ WORLDS = {
         linear([0.4, 0.2, -0.25]),
         study(_scales(3), {"y": {}}),
         [*_linear_questions("linear"), Question("risk", LESS_STRESS, ("y",), case_from=1.5)],
+    ),
+    "bend": World(
+        bend,
+        study({"stress": LIKERT, "dose": {}}, {"y": {}}),
+        [replace(question, widest=None) for question in _linear_questions("slight bend")[2:]],
     ),
     "15 causes": World(
         linear([0.4, 0.2, -0.25, 0.3, 0.1, 0.15, -0.2, -0.1, 0.1, 0, 0, 0, 0, 0.05, 0]),

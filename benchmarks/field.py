@@ -1,7 +1,7 @@
-"""Error of each person's expected effect (root PEHE, in sample) on IHDP and ACIC 2016. See docs/benchmarks.md.
+"""Error of each person's expected effect (root PEHE, in sample), and of its mean, on IHDP and ACIC 2016.
 
-Each set and each fit's result is kept under results/, so an interrupted run resumes, and once the sets are there
-`--methods iconet` needs none of the peers' libraries. `--again iconet` measures a method afresh.
+See docs/benchmarks.md. Each set and each fit's result is kept under results/, so an interrupted run resumes, and once
+the sets are there `--methods iconet` needs none of the peers' libraries. `--again iconet` measures a method afresh.
 """
 
 import argparse
@@ -22,7 +22,8 @@ SUITES = {
     "holdout": [f"ACIC {n}" for n in range(6, 11)],
 }
 PEERS = {"ridge": effects.ridge, "causal forest": effects.causal_forest, "BART": effects.bart}
-METHODS = [*PEERS, "iconet"]
+PEERS_OF_MEAN = {"AIPW": effects.aipw}
+METHODS = [*PEERS, *PEERS_OF_MEAN, "iconet"]
 
 
 class Sample(NamedTuple):
@@ -64,14 +65,17 @@ def load(name: str, ihdp: Path | None) -> Sample:
         return Sample(**arrays)
 
 
-def errors(estimate: np.ndarray, sample: Sample) -> dict[str, float]:
-    error = estimate - sample.effect
-    return {"error": np.sqrt(np.mean(error**2)), "error of mean": error.mean()}
+def errors(each: np.ndarray, mean: float, sample: Sample) -> dict[str, float]:
+    return {"error": np.sqrt(np.mean((each - sample.effect) ** 2)), "error of mean": mean - sample.effect.mean()}
 
 
 def measure_peer(method: str, sample: Sample) -> dict[str, float]:
     indicators = [column[:, None] == np.unique(column) for column in sample.groups.T]
-    return errors(PEERS[method](np.hstack([sample.numbers, *indicators]), sample.treated, sample.outcome), sample)
+    given = np.hstack([sample.numbers, *indicators]), sample.treated, sample.outcome
+    if method in PEERS_OF_MEAN:
+        return {"error of mean": PEERS_OF_MEAN[method](*given) - sample.effect.mean()}
+    each = PEERS[method](*given)
+    return errors(each, each.mean(), sample)
 
 
 def measure_iconet(sample: Sample) -> dict[str, float]:
@@ -87,23 +91,46 @@ def measure_iconet(sample: Sample) -> dict[str, float]:
         answers = model.what_if(table.filter(held), set={"treated": 1 - arm})
         truth = sample.outcome[held] + sign * sample.effect[held]
         covered.append((answers["low"].to_numpy() <= truth) & (truth <= answers["high"].to_numpy()))
-    return errors(everyone - nobody, sample) | {"covered": np.concatenate(covered).mean()}
+
+    mean = model.effect(table, set={"treated": 1}, versus={"treated": 0}).row(0, named=True)
+    return errors(everyone - nobody, mean["mean_change"], sample) | {
+        "covered": np.concatenate(covered).mean(),
+        "mean covered": float(mean["low"] <= sample.effect.mean() <= mean["high"]),
+    }
 
 
 def result_path(label: str, name: str) -> Path:
     return RESULTS / label / f"{name}.json"
 
 
-def print_summary(names: list[str]) -> None:
-    paths = [path for name in names for path in sorted(RESULTS.glob(f"*/{name}.json"))]
+def print_means(results: pl.DataFrame, samples: dict[str, Sample]) -> None:
+    print("\nError of the mean effect")
+    print_table(results.pivot("method", index="set", values="error of mean"), 3)
+
+    # The sets' scales differ widely, so the error is also given in standard deviations of the outcome.
+    spread = pl.col("set").replace_strict({name: sample.outcome.std() for name, sample in samples.items()})
+    error, source = pl.col("error of mean").abs(), pl.col("set").str.split(" ").list.first().alias("source")
+    means = results.group_by(source, "method").agg(
+        pl.len().alias("sets"),
+        error.mean().alias("mean absolute error"),
+        (error / spread).mean().alias("in SDs"),
+        pl.col("^mean covered$").mean(),
+    )
+    print("\nOn average over the sets")
+    print_table(means.sort("source", "mean absolute error"), 4)
+
+
+def print_summary(samples: dict[str, Sample]) -> None:
+    paths = [path for name in samples for path in sorted(RESULTS.glob(f"*/{name}.json"))]
     if not paths:
         return
     results = pl.DataFrame([json.loads(p.read_text()) | {"set": p.stem, "method": p.parent.name} for p in paths])
-    versions = sorted(set(results["method"]) - set(PEERS))
+    versions = sorted(set(results["method"]) - set(PEERS) - set(PEERS_OF_MEAN))
     peers = [peer for peer in PEERS if peer in results["method"]]
 
-    print("\nError of the mean effect")
-    print_table(results.pivot("method", index="set", values="error of mean").select("set", *peers, *versions), 3)
+    print_means(results, samples)
+    if not peers and not versions:
+        return
     if versions:
         print("\nShare of people whose 95% interval covers their true change")
         print_table(results.pivot("method", index="set", values="covered").select("set", *versions), 2)
@@ -134,7 +161,7 @@ def main() -> None:
     if not set(names) <= set(SUITES[options.suite]):
         parser.error(f"The sets of {options.suite} are {', '.join(SUITES[options.suite])}.")
     samples = {name: load(name, options.ihdp) for name in names}
-    labels = {method: method if method in PEERS else options.label for method in METHODS}
+    labels = {method: options.label if method == "iconet" else method for method in METHODS}
     for method in options.again:
         for name in names:
             result_path(labels[method], name).unlink(missing_ok=True)
@@ -143,11 +170,11 @@ def main() -> None:
             path = result_path(labels[method], name)
             if path.exists():
                 continue
-            result = measure_peer(method, sample) if method in PEERS else measure_iconet(sample)
+            result = measure_iconet(sample) if method == "iconet" else measure_peer(method, sample)
             path.parent.mkdir(exist_ok=True)
             path.write_text(json.dumps(result))
-            print(f"{name}, {labels[method]}: {result['error']:.3f}", flush=True)
-    print_summary(names)
+            print(f"{name}, {labels[method]}: {result}", flush=True)
+    print_summary(samples)
 
 
 if __name__ == "__main__":

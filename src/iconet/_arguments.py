@@ -1,10 +1,19 @@
 """Arguments that several functions and commands take. They stand apart so that the command's help needs no JAX."""
 
+from collections.abc import Sequence
 from numbers import Integral, Real
 
 from iconet._errors import InputError
 
 LEVEL = 0.95  # Of an interval, unless another is asked for.
+
+
+def checked_names(given: object, argument: str) -> tuple[str, ...]:
+    """One name or several, each once."""
+    names = [] if given is None else [given] if isinstance(given, str) else given
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"`{argument}` takes a name, or a list of names, but got {given!r}.")
+    return tuple(dict.fromkeys(names))
 
 
 def checked_level(level: float) -> float:

@@ -31,6 +31,7 @@ STRATA = Limit(20_000, "strata", "Merge neighbouring ones.")
 NODES = Limit(200, "columns or scores", "Name those that you want, in a study or as a list.")
 
 GROUPS = Limit(200, "groups", "Cut the column into bands.")
+AVERAGE_TERMS = Limit(12_000, "coefficients at once", "Ask for fewer groups, or fit fewer outcomes.")
 PLANS = Limit(100_000, "plans", "Lower `max_changes`, or give causes a larger `step` or a `max_steps` in the study.")
 REQUEST_BYTES = Limit(262_144, "bytes", "One person's answers take a few thousand.")
 EXCEL_ROWS = Limit(1_048_575, "rows for Excel", "Use .csv or .parquet.")

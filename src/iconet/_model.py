@@ -17,7 +17,7 @@ from iconet._work import Progress
 from iconet.checking import check
 from iconet.fitting import Fitted, fit_survey, load_fitted, packed, save_fitted, unpacked
 from iconet.presentation import PAGE_KINDS, describe_model, heatmaps, kind_of, progress_bar, save_chart, tell
-from iconet.questions import Case, Change, Goal, Result, Values
+from iconet.questions import By, Cases, Change, Cuts, Goal, Result, Values
 from iconet.reading import Data, Survey, as_survey, like
 from iconet.study import Coded, Cohort, Study, StudyLike, as_study, kept, with_ids
 
@@ -227,15 +227,18 @@ class Model:
         at_most: Values = None,
         at_least: Values = None,
         versus: Values = None,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
+        cuts: Cuts = None,
         case: str | None = None,
+        baseline: str | None = None,
         propagate: bool = True,
         level: float = LEVEL,
     ) -> Any:
         """The mean change over everyone: from how they are, or from having the causes set as in `versus`.
 
-        `by` gives it for each value of a column, a cause or an outcome, or for bands of the "factor". A `case` such as
-        "phq9>=10" adds its prevalence before and after.
+        `by` gives it in groups: of one column or several, which `cuts` may band; of the "factor"; or of the predicted
+        "benefit". A `case` such as "phq9>=10" adds its prevalence before and after. One such as "phq9 drops 50%" counts
+        from the column `baseline`.
 
         >>> import iconet
         >>> model, people = iconet.example()
@@ -245,12 +248,41 @@ class Model:
         """
         codebook, level = self.fitted.codebook, checked_level(level)
         change = Change.of(codebook, set, shift, at_most, at_least, propagate)
-        baseline = Change.of(codebook, versus, propagate=propagate)
-        counted = None if case is None else Case.of(case, codebook)
-        cohort = self._averaged(data, by)
-        asked = None if by is None else questions.grouping(by, self.fitted, cohort)
+        other, grouping = Change.of(codebook, versus, propagate=propagate), By.of(by, cuts)
+        cohort = self._averaged(data, grouping.names, [baseline] if baseline else [])
+        cases = Cases.of(case, baseline, cohort)
         with progress_bar("Averaging") as progress:
-            result = questions.effect(self.fitted, cohort, change, baseline, asked, counted, level, progress)
+            result = questions.effect(self.fitted, cohort, change, other, grouping, cases, level, progress)
+        return self._returned(data, result)
+
+    def mediation(
+        self,
+        data: Data,
+        set: Values = None,
+        shift: Values = None,
+        *,
+        at_most: Values = None,
+        at_least: Values = None,
+        versus: Values = None,
+        through: str | Sequence[str] | None = None,
+        level: float = LEVEL,
+    ) -> Any:
+        """The mean effect of a change, split into the part that passes `through` other causes and the direct rest.
+
+        By default the mediators are the causes that the study's edges lead to.
+
+        >>> import iconet
+        >>> model, people = iconet.example()
+        >>> parts = model.mediation(people, shift={"poor_sleep": -1}, through="lonely").filter(outcome="depression")
+        >>> parts["part"].to_list()
+        ['total', 'direct', 'indirect', 'share']
+        >>> round(parts["mean_change"][1] + parts["mean_change"][2] - parts["mean_change"][0], 9) == 0
+        True
+        """
+        codebook, level, cohort = self.fitted.codebook, checked_level(level), self._averaged(data)
+        change, other = Change.of(codebook, set, shift, at_most, at_least), Change.of(codebook, versus)
+        with progress_bar("Averaging") as progress:
+            result = questions.mediation(self.fitted, cohort, change, other, through, level, progress)
         return self._returned(data, result)
 
     def population(
@@ -364,7 +396,8 @@ class Model:
             return
         if goal is not None:
             raise InputError("A goal is for one person's sheet. Give their id too.")
-        cohort = self._averaged(kept(survey, self.study))
+        kept(survey, self.study)  # It refuses a table that is not the fitting data.
+        cohort = self._averaged(survey)
         with progress_bar("Reporting") as progress:
             pages.save_report(self.fitted, cohort, path, charts, chart_format, progress)
 
@@ -417,9 +450,9 @@ class Model:
     def __repr__(self) -> str:
         return describe_model(self.fitted)
 
-    def _survey(self, data: Data, by: str | None = None) -> Survey:
+    def _survey(self, data: Data, named: Sequence[str] = ()) -> Survey:
         codebook = self.fitted.codebook
-        columns = codebook.columns().union(codebook.sampling.columns(), self.study.keep, [by] if by else [])
+        columns = codebook.columns().union(codebook.sampling.columns(), self.study.keep, named)
         survey = as_survey(data, codebook.id, columns)
         if survey is not data:  # Whoever read it themselves has the notes.
             tell(*survey.notes)
@@ -441,8 +474,8 @@ class Model:
 
         return parts() if self._is_detailed else like(data, pl.concat(part.table for part in parts()))
 
-    def _averaged(self, data: Data, by: str | None = None) -> Cohort:
-        return Cohort.averaged(self._survey(data, by), self.study, self.fitted.codebook, by)
+    def _averaged(self, data: Data, by: Sequence[str] = (), others: Sequence[str] = ()) -> Cohort:
+        return Cohort.averaged(self._survey(data, [*by, *others]), self.study, self.fitted.codebook, by)
 
 
 def _unpickled(content: bytes, is_detailed: bool = False) -> Model:

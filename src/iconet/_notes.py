@@ -20,6 +20,7 @@ Kind: TypeAlias = Literal[
     "chance",
     "worst case",
     "confounding",
+    "model",
     "other",
 ]
 

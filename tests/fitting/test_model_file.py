@@ -10,8 +10,6 @@ from hypothesis import strategies as st
 
 import iconet
 
-DEBIASING = """spline_causes knots linear_terms linear_term_causes nominal commonest_levels coefficients covariance_root
-effect_modification effect_modification_errors outcome_slopes residual_sd cause_precision degrees_of_freedom"""
 PAPER = """input_causes input_levels input_means input_sds base_inputs base_is_sigmoid base_target_zeros
 base_target_units base_widths base_parameters residual_sds target_zeros target_units encoder_widths encoder_parameters
 decoder_widths decoder_parameters outcome_ends epochs factor_quantiles factor_signs factual_errors"""
@@ -26,7 +24,6 @@ ARRAYS = {
         continuous.outcomes continuous.logged continuous.location continuous.scale
         estimate.linear estimate.directions estimate.index estimate.hidden estimate.shape_0 estimate.shape_1
         draws.linear draws.directions draws.index draws.hidden draws.shape_0 draws.shape_1""",
-    "debiasing": DEBIASING,
 }
 
 
@@ -57,7 +54,7 @@ def test_the_file_is_one_manifest_and_named_arrays(saved):
     assert set(content) == {f"{folder}/{name}.npy" for folder, names in ARRAYS.items() for name in names.split()}
 
 
-def test_the_papers_method_keeps_its_networks_and_no_debiasing(paper_model):
+def test_the_papers_method_keeps_its_networks(paper_model):
     names = {name for name in paper_model.fitted.arrays if not name.startswith(("imputation/", "support/", "ties/"))}
     assert names == {f"estimator/{name}" for name in PAPER.split()}
 

@@ -73,9 +73,11 @@ def test_a_level_held_by_under_ten_people_gets_a_note_and_no_estimate(default_mo
     assert rare["note"].str.contains("4 people").all()
 
 
-def test_population_infers_each_persons_state_once(model, people, monkeypatch):
+def test_population_infers_each_persons_state_once_for_the_shares_and_at_most_once_for_the_means(
+    model, people, monkeypatch
+):
     kind, rows = type(model.fitted.estimator), []
     abduce = kind.abduce
     monkeypatch.setattr(kind, "abduce", lambda self, x, y: rows.append(len(x)) or abduce(self, x, y))
     model.population(people.drop_nulls())
-    assert sum(rows) == len(people.drop_nulls())
+    assert sum(rows) / len(people.drop_nulls()) in (1, 2)

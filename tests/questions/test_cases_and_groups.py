@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import iconet
-from iconet.questions import Case
+from iconet.questions._case import Case
 
 
 def mood(table, sleep):
@@ -60,14 +60,14 @@ def test_with_versus_before_is_that_setting(fitted, table):
 
 @given(st.sampled_from([">=", ">", "<=", "<", "=="]), st.integers(1, 12), st.sampled_from(["", " "]))
 def test_a_case_means_what_python_would(fitted, sign, number, space):
-    case, scores = Case.of(f"{space}MOOD{space}{sign}{space}{number}", fitted.fitted.codebook), np.arange(21.0)
+    case, scores = Case.of(f"{space}MOOD{space}{sign}{space}{number}", fitted.fitted.codebook, "case"), np.arange(21.0)
     assert (case.holds(scores + 1e-6) == eval(f"scores {sign} {number}")).all()
 
 
 @given(st.text("mood<>=≥ 1.-e\n", max_size=10))
 def test_any_text_is_a_case_or_a_clear_error(fitted, text):
     try:
-        assert Case.of(text, fitted.fitted.codebook).outcome == 0
+        assert Case.of(text, fitted.fitted.codebook, "case").outcome == 0
     except iconet.InputError as error:
         assert str(error).endswith((".", "?"))  # noqa: PT017
 
@@ -75,7 +75,7 @@ def test_any_text_is_a_case_or_a_clear_error(fitted, text):
 @pytest.mark.parametrize(
     ("case", "message"),
     [
-        ("mood", "as in phq9>=10"),
+        ("mood", "reads like"),
         ("mod>=3", "Did you mean 'mood'"),
         ("mood>=99", "everyone or for nobody"),
         ("mood>=0", "everyone or"),
@@ -111,10 +111,14 @@ def test_people_are_grouped_by_bands_of_the_factor(fitted, table):
     assert found["difference_high"][2] < 0  # The floor leaves the low group little to lose.
 
 
-def test_groups_that_the_model_does_not_know_are_said_to_be_so(fitted, table):
-    assert fitted.effect(table, {"sleep": 0}, by="site")["note"].str.contains("does not know these groups").all()
+def test_with_no_outcomes_groups_that_the_model_does_not_know_are_said_to_be_so(fitted, table):
+    notes = fitted.effect(table.with_columns(mood=None, worry=None), {"sleep": 0}, by="site")["note"]
+    assert notes.str.contains("does not know these groups; rests on the model").all()
+
+
+def test_too_many_groups_are_refused(fitted, table):
     with pytest.raises(iconet.InputError, match="5,000 groups"):
-        fitted.effect(table, {"sleep": 0}, by="trait")
+        fitted.effect(table.with_row_index("row"), {"sleep": 0}, by="row")
 
 
 def test_the_command_prints_each_figure_with_its_interval(run, fitted, table):

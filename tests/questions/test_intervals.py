@@ -157,15 +157,21 @@ def test_averages_are_not_shrunk_and_their_intervals_hold():
 
 
 def test_the_further_an_average_reaches_past_the_data_the_less_sure_it_is(default_model, people):
-    near, far = (default_model.effect(people, {"income": value}).filter(outcome="strain") for value in (4, 20))
+    near, far = (default_model.effect(people, {"income": value}).filter(outcome="strain") for value in (2, 20))
     assert (far["high"] - far["low"]).item() > 4 * (near["high"] - near["low"]).item()
 
 
 def test_population_and_effect_agree(fitted, world, asked):
     table = world.table(asked)
-    ends = fitted.population(table).filter(cause="x1", value=4).select("mean_among_changed", "low", "high").to_numpy()
-    movers = fitted.effect(table.filter(pl.col("x1") < 4), {"x1": 4}).select("mean_change", "low", "high").to_numpy()
-    assert ends == pytest.approx(movers, abs=1e-3)
+    ends, everyone = fitted.population(table).filter(cause="x1", value=4), fitted.effect(table, {"x1": 4})
+    moved = ends["people_changed"] / len(table)
+    assert (ends["mean_among_changed"] * moved).to_numpy() == pytest.approx(everyone["mean_change"].to_numpy())
+
+    # Where nobody in the table holds the level, the model knows it.
+    movers = fitted.effect(table.filter(pl.col("x1") < 4), {"x1": 4})
+    assert ((movers["mean_change"] - ends["mean_among_changed"]).abs() < 2.5 * ends["se"]).all()
+    assert (movers["se"] < ends["se"]).all()
+    assert movers["note"].str.contains("rests on the model").all()
 
 
 def test_a_total_effect_is_as_unsure_as_the_edges_make_it():

@@ -242,7 +242,7 @@ def test_any_text_is_a_goal_or_a_clear_error(fitted, text):
         ({"goal": "be happy"}, "A goal reads like"),
         ({"goal": "mod drops 3"}, "Did you mean 'mood'"),
         ({"goal": "mood drops -3"}, "above 0"),
-        ({"goal": "mood<9,5"}, "a comparison and a number"),
+        ({"goal": "mood<9,5"}, "cannot be .9,5."),
         ({"goal": []}, "A goal is text"),
         ({"goal": "mood<10", "max_changes": 4}, "1 to 3"),
     ],

@@ -34,14 +34,15 @@ def test_weights_count_in_fitting_under_both_methods(table, weighted, small):
 
 
 def test_a_weight_counts_in_every_average_as_that_many_people_would(table, weighted):
-    some = table.head(200).with_columns(w=1 + 2 * (pl.col("x") > 1))
+    """Not to the last digit, since a prior counts the people who were asked."""
+    some = table.with_columns(w=1 + 2 * (pl.col("x") > 1))
     repeated = pl.concat([some, *[some.filter(w=3)] * 2]).with_columns(w=1)
     for ask, columns in (
         (lambda t: weighted.effect(t, {"x": 0}, case="y>1"), ["mean_change", "prevalence_before", "prevalence_after"]),
         (weighted.population, ["decreased", "increased", "mean_among_changed"]),
         (weighted.sensitivity, ["mean_change"]),
     ):
-        assert ask(some)[columns].to_numpy() == pytest.approx(ask(repeated)[columns].to_numpy(), nan_ok=True, abs=1e-3)
+        assert ask(some)[columns].to_numpy() == pytest.approx(ask(repeated)[columns].to_numpy(), nan_ok=True, abs=0.01)
 
 
 def test_the_size_of_the_weights_changes_nothing(table, weighted):

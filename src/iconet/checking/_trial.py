@@ -9,10 +9,9 @@ import numpy as np
 from scipy.special import softmax
 
 from iconet._arrays import Bools, Floats
-from iconet._design import Design
-from iconet._splines import Splines
 from iconet._work import Progress, stage, unwatched
 from iconet.checking._scope import Scope
+from iconet.checking._splines import Splines
 from iconet.fitting import Fitted, refit
 from iconet.questions import MODELLED, Change, Counterfactuals, Group, Step, act, each_group, groups
 from iconet.study import Codebook, Coded, Cohort, Prepared, Variable, drawn
@@ -45,7 +44,7 @@ class Trial:
         usable = (coded.design.weights > 0) & fitted.estimator.can_answer(coded.causes, coded.modelled)
         whole = replace(coded, without_overlap=None).only(usable)
         fitted = replace(fitted, codebook=msgspec.structs.replace(fitted.codebook, without_overlap=None))
-        first = _first_half(whole.design, rng)
+        first = whole.design.first_half(rng)
         scope = Scope.of(fitted.codebook, whole, first)
         codebook, coded = scope.codebook(fitted.codebook), scope.coded(whole)
 
@@ -121,14 +120,6 @@ def to_better_end(position: int, cause: Variable) -> Step:
     if cause.nominal:
         return Step(position, cause, "set", float(np.argmax(cause.held)))
     return Step(position, cause, "set", cause.reach[cause.measure.better == "higher"])
-
-
-def _first_half(design: Design, rng: np.random.Generator) -> Bools:
-    """Whole clusters go to each half in turn, in a random order within each stratum."""
-    if not len(design.weights):
-        return np.zeros(0, bool)
-    units = design.units()
-    return (np.argsort(np.lexsort([rng.random(len(units.strata)), units.strata])) % 2 == 0)[units.of]
 
 
 def _with_placebo(codebook: Codebook, model: Variable) -> Codebook:

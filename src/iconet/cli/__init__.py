@@ -22,7 +22,8 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS: list[Callable[..., None]] = [_demo.demo, _prepare.init, _prepare.score, _prepare.discover, _prepare.fit]
-_COMMANDS += [_averages.check, _people.whatif, _averages.effect, _averages.population, _averages.sensitivity]
+_COMMANDS += [_averages.check, _people.whatif, _averages.effect, _averages.mediation]
+_COMMANDS += [_averages.population, _averages.sensitivity]
 _COMMANDS += [_people.recourse, _pages.report, _pages.serve, _people.predict, _people.factor, _people.twins]
 for _order, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_order)

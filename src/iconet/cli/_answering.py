@@ -67,6 +67,15 @@ def weighted(model: "Model") -> list[str]:
     return [" ".join(sentences)] if sentences else []
 
 
+def confounded(result: "Result") -> list[str]:
+    if not (tie := result.yardstick):
+        return []
+    return [
+        f"confounded is the change if something unmeasured went with {tie.cause} as strongly as {tie.measured} does "
+        f"({tie.tie:.2f}), and worked against the effect. It stops at 0, and is a scenario and no bound."
+    ]
+
+
 def held(model: "Model", result: "Result") -> str:
     assert result.asked
     kind = "The direct effect: no other cause moves."

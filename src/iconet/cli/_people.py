@@ -10,6 +10,7 @@ from iconet._arguments import LEVEL
 from iconet._errors import count
 from iconet.cli._answering import (
     adjusted,
+    confounded,
     first_outcome,
     held,
     interval,
@@ -96,7 +97,7 @@ def whatif(
         shown.rename(_SHORT_TITLES, strict=False),
         *notes,
         "common is the change of anyone with the same causes, and personal is what this person's own scores add.",
-        *_confounded(first),
+        *confounded(first),
         interval(opened, level, "the counterfactual"),
         *shrunk(opened),
         held(opened, first),
@@ -230,7 +231,7 @@ def twins(
         shown = pair.drop("pair", "answers", "people_alike", "change_common", "change_personal")
         parts += [shown.rename(_SHORT_TITLES, strict=False), *notes]
     parts += [f"Note: {remark.text}." for remark in why_not]
-    report(result, out, *parts, *_confounded(result), held(opened, result))
+    report(result, out, *parts, *confounded(result), held(opened, result))
 
 
 def _quantiles(counts: "pl.DataFrame") -> "pl.DataFrame":
@@ -251,15 +252,6 @@ def _quantiles(counts: "pl.DataFrame") -> "pl.DataFrame":
         quantile("change", 0.9).alias("a tenth above"),
         quantile("change_confounded", 0.5).alias("median confounded"),
     )
-
-
-def _confounded(result: "Result") -> list[str]:
-    if not (tie := result.yardstick):
-        return []
-    return [
-        f"confounded is the change if something unmeasured went with {tie.cause} as strongly as {tie.measured} does "
-        f"({tie.tie:.2f}), and worked against the effect. It stops at 0, and is a scenario and no bound."
-    ]
 
 
 def _first(part: "Result", ids: Names) -> "Result":

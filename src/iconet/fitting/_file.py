@@ -15,7 +15,6 @@ from iconet._atomic import write_file
 from iconet._errors import InputError, reason
 from iconet._limits import MODEL_MB
 from iconet._recipe import Recipe
-from iconet.debiasing import Debiasing, NoDebiasing, RegressionDebiasing
 from iconet.fitting._fitted import Fitted
 from iconet.fitting._methods import DEFAULT, METHODS
 from iconet.fitting._migration import Arrays, from_format_1, in_folders
@@ -58,6 +57,7 @@ class _Manifest(_Contents):
     versions: dict[str, str]
     study: dict[str, Any]
     codebook: Codebook
+    discovered: bool = False
 
 
 def save_fitted(fitted: Fitted, path: str | os.PathLike[str]) -> None:
@@ -72,9 +72,8 @@ def packed(fitted: Fitted) -> bytes:
     size = sum(array.nbytes for array in arrays.values())
     MODEL_MB._replace(advice="Fit fewer causes or outcomes.").check(size // 10**6 + _MANIFEST_MB, "The model takes")
     study, shapes = msgspec.to_builtins(fitted.study), {name: array.shape for name, array in arrays.items()}
-    manifest = _Manifest(
-        FORMAT, VERSION, fitted.method_name, shapes, fitted.recipe, fitted.seed, fitted.versions, study, fitted.codebook
-    )
+    how = fitted.recipe, fitted.seed, fitted.versions
+    manifest = _Manifest(FORMAT, VERSION, fitted.method_name, shapes, *how, study, fitted.codebook, fitted.discovered)
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open(_MANIFEST, "w") as member:
             member.write(msgspec.json.format(msgspec.json.encode(manifest, enc_hook=np.generic.item)))
@@ -142,9 +141,6 @@ def _assembled(manifest: _Manifest, folders: dict[str, Arrays]) -> Fitted:
     for number in range(len({child for _, child in study.edges})):
         edge, estimator = folders[f"edges/{number}"], DEFAULT.from_arrays(folders[f"edges/{number}/estimator"])
         children.append(Child(int(edge["position"]), edge["parents"], estimator))
-    debiasing: Debiasing = (
-        RegressionDebiasing.from_folders(folders, children, has_overlap) if method.debiased else NoDebiasing()
-    )
     return Fitted(
         study=study,
         codebook=manifest.codebook,
@@ -154,11 +150,11 @@ def _assembled(manifest: _Manifest, folders: dict[str, Arrays]) -> Fitted:
         children=tuple(children),
         estimator=method.from_arrays(folders["estimator"]),
         overlap_estimator=method.from_arrays(folders["without_overlap/estimator"]) if has_overlap else None,
-        debiasing=debiasing,
         method_name=manifest.method,
         recipe=manifest.recipe,
         seed=manifest.seed,
         versions=manifest.versions,
+        discovered=manifest.discovered,
     )
 
 

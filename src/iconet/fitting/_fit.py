@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -10,7 +11,6 @@ from iconet._arguments import checked_seed
 from iconet._errors import DIVERGED, FitError, InputError, count, suggest
 from iconet._recipe import Recipe
 from iconet._work import Progress, stage
-from iconet.debiasing import Debiasing, NoDebiasing, RegressionDebiasing, fit_correction
 from iconet.discovery import Rule, find_graph, with_causes, with_inputs
 from iconet.fitting._fitted import Fitted
 from iconet.fitting._imputer import fit_imputer, fit_support
@@ -32,22 +32,16 @@ def fit_survey(
     elif discover:
         study = with_causes(find_graph(survey, study, "order", 0, None, seed, progress))
     prepared = prepare(survey, study, kind.as_published)
-    return _fit_prepared(study, prepared, method, recipe, seed, progress), prepared.notes
+    return replace(_fit_prepared(study, prepared, method, recipe, seed, progress), discovered=discover), prepared.notes
 
 
 def refit(fitted: Fitted, study: Study, prepared: Prepared, progress: Progress) -> Fitted:
-    """A model of other people or causes, fitted in the same way, but without the debiasing that averages need."""
-    return _fit_prepared(study, prepared, fitted.method_name, fitted.recipe, fitted.seed, progress, for_averages=False)
+    """A model of other people or causes, fitted in the same way."""
+    return _fit_prepared(study, prepared, fitted.method_name, fitted.recipe, fitted.seed, progress)
 
 
 def _fit_prepared(
-    study: Study,
-    prepared: Prepared,
-    method_name: str,
-    recipe: Recipe,
-    seed: int,
-    progress: Progress,
-    for_averages: bool = True,
+    study: Study, prepared: Prepared, method_name: str, recipe: Recipe, seed: int, progress: Progress
 ) -> Fitted:
     codebook, method = prepared.codebook, METHODS[method_name]
     whole, rest = _sample(prepared, codebook, lambda part: part), None
@@ -61,13 +55,6 @@ def _fit_prepared(
         estimator = method.fit(whole, imputer, recipe, seed, next(stages))
         overlap_estimator = method.fit(rest, imputer, recipe, seed, next(stages)) if rest else None
         edges = [_fit_edge(whole, position, own, seed, next(stages)) for position, own in parents.items()]
-        debiasing: Debiasing = NoDebiasing()
-        if method.debiased and for_averages:
-            debiasing = RegressionDebiasing(
-                fit_correction(estimator, whole, imputer),
-                fit_correction(overlap_estimator, rest, imputer) if rest and overlap_estimator else None,
-                [(child, fit_correction(child.estimator, sample, own)) for child, sample, own in edges],
-            )
     except np.linalg.LinAlgError as error:
         raise FitError(DIVERGED) from error
     fitted = Fitted(
@@ -76,10 +63,9 @@ def _fit_prepared(
         imputer=imputer,
         support=fit_support(whole.causes, imputer),
         ties=ties,
-        children=tuple(child for child, _, _ in edges),
+        children=tuple(edges),
         estimator=estimator,
         overlap_estimator=overlap_estimator,
-        debiasing=debiasing,
         method_name=method_name,
         recipe=recipe,
         seed=seed,
@@ -94,13 +80,9 @@ def _imputer_of(sample: Sample) -> Imputer:
     return fit_imputer(sample.causes, sample.outcomes, sample.cause_scales, sample.design.weights)
 
 
-def _fit_edge(
-    whole: Sample, position: int, parents: np.ndarray, seed: int, progress: Progress
-) -> tuple[Child, Sample, Imputer]:
-    """One cause's mechanism, with the sample and the model of its parents that it was fitted from."""
+def _fit_edge(whole: Sample, position: int, parents: np.ndarray, seed: int, progress: Progress) -> Child:
     sample = whole.of_cause(position, parents)
-    imputer = _imputer_of(sample)
-    return Child(position, parents, DEFAULT.fit(sample, imputer, Recipe(), seed, progress)), sample, imputer
+    return Child(position, parents, DEFAULT.fit(sample, _imputer_of(sample), Recipe(), seed, progress))
 
 
 def _check(method: str, recipe: Recipe, discover: bool) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iconet._recipe import Recipe
-from iconet.debiasing import Debiasing
 from iconet.model import Child, Estimator, Imputer, Support, Ties
 from iconet.study import Codebook, Study
 
@@ -23,12 +22,12 @@ class Fitted:
     children: tuple[Child, ...]  # each after its parents
     estimator: Estimator
     overlap_estimator: Estimator | None  # of the outcomes without their overlapping items
-    debiasing: Debiasing
     # How it was fitted, for the model file and for fitting again.
     method_name: str
     recipe: Recipe
     seed: int
     versions: dict[str, str]  # The same seed gives the same model on one machine with these versions.
+    discovered: bool = False  # whether a search of the fitting data chose each outcome's `causes`
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -41,7 +40,6 @@ class Fitted:
             folders[f"edges/{number}/estimator"] = child.estimator.to_arrays()
         if self.overlap_estimator:
             folders["without_overlap/estimator"] = self.overlap_estimator.to_arrays()
-        folders |= self.debiasing.to_folders()
         return {f"{folder}/{name}": array for folder, named in folders.items() for name, array in named.items()}
 
     @property

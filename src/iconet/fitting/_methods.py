@@ -16,7 +16,6 @@ class Method(NamedTuple):
     from_arrays: Callable[[Mapping[str, np.ndarray]], Estimator]
     #: Whether it takes a recipe, fits complete rows only, and models a score whole where a cause is one of its items.
     as_published: bool
-    debiased: bool  # whether its averages get a correction and an interval
 
 
 def _fit_default(sample: Sample, imputer: Imputer, recipe: Recipe, seed: int, progress: Progress) -> Estimator:
@@ -32,8 +31,8 @@ def _fit_paper(sample: Sample, imputer: Imputer, recipe: Recipe, seed: int, prog
 
 
 #: It also fits the causes downstream, under either method.
-DEFAULT = Method(_fit_default, FactorModel.from_arrays, as_published=False, debiased=True)
+DEFAULT = Method(_fit_default, FactorModel.from_arrays, as_published=False)
 METHODS = {
     "factor": DEFAULT,
-    "paper": Method(_fit_paper, PaperEstimator.from_arrays, as_published=True, debiased=False),
+    "paper": Method(_fit_paper, PaperEstimator.from_arrays, as_published=True),
 }

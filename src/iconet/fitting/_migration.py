@@ -34,19 +34,6 @@ _PAPER = {
     "factor_signs": "direction",
     "factual_errors": "factual_error",
 }
-_DEBIASING = {
-    "spline_causes": "remainder.hats.cause",
-    "knots": "remainder.hats.knots",
-    "linear_terms": "remainder.hats.lines",
-    "linear_term_causes": "remainder.hats.line_cause",
-    "coefficients": "remainder.missed",
-    "covariance_root": "remainder.errors",
-    "effect_modification": "remainder.tilts",
-    "effect_modification_errors": "remainder.tilt_errors",
-    "outcome_slopes": "remainder.slopes",
-    "cause_precision": "remainder.precision",
-    "degrees_of_freedom": "remainder.freedom",
-}
 
 
 def from_format_1(manifest: Manifest, arrays: Arrays) -> tuple[Manifest, Arrays]:
@@ -65,8 +52,6 @@ def from_format_1(manifest: Manifest, arrays: Arrays) -> tuple[Manifest, Arrays]
         else:
             mechanism = {name: array for name, array in own.items() if not name.startswith("remainder.")}
             new[f"{prefix}estimator"] = migrate_factor_model(mechanism)
-        if not is_paper:
-            new[f"{prefix}debiasing"] = _debiasing(own)
     named = {f"{folder}/{name}": array for folder, own in new.items() for name, array in own.items()}
     return manifest | {"version": 2, "arrays": {name: array.shape for name, array in named.items()}}, named
 
@@ -92,11 +77,3 @@ def _ties(old: Arrays) -> Arrays:
 def _no_ties(causes: int) -> Arrays:
     """Format 1 kept none for the paper's method, which has no use for them."""
     return {"term_causes": np.arange(causes), "precision": np.zeros((causes, causes))}
-
-
-def _debiasing(old: Arrays) -> Arrays:
-    """Format 1 gave every level a spline of its own. So none is merged, and the arrays that serve merging are blank."""
-    new = {name: old[was] for name, was in _DEBIASING.items()}
-    causes, outcomes = len(np.unique(new["spline_causes"])), len(new["coefficients"])
-    blank = {"nominal": np.zeros(causes, bool), "commonest_levels": np.zeros(causes), "residual_sd": np.zeros(outcomes)}
-    return new | blank

@@ -119,7 +119,7 @@ def advice(fitted: Fitted, coded: Coded, goal: str | None) -> Advice:
     if not (goal := (goal or "").strip() or usual_goal(codebook, coded.observed[0])):
         return Advice(message="No outcome has a `better` direction in the study, so name a goal.")
     asked = Goal.of(goal, codebook)
-    k = asked.conditions[0].case.outcome
+    k = asked.conditions[0].outcome
     try:
         result = questions.recourse(fitted, coded, asked, 2, 3, unwatched)
     except InputError as error:  # The study has no levers, or too many: the rest of the page still holds.

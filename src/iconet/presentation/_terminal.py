@@ -26,7 +26,7 @@ _SIGNED = (
     "median confounded",
     "mean_confounded",
 )
-_COUNTS = ("people", "people_changed", "people_alike")
+_COUNTS = ("people", "people_changed", "people_alike", "with_outcome")
 _LABELS = ("id", "group", "value")  # Numbers in these are shown as they are.
 _ROUNDING = 1e-12  # A share of a column's largest number, under which a number is only the error of arithmetic.
 _TINY = 1e-5  # A smaller number is written with an exponent.

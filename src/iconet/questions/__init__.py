@@ -1,34 +1,31 @@
 """The questions that a model answers. Each is a summary of scenarios, and the same for every estimator.
 
 `_abduction`, `_action` and `_prediction` are Pearl's three steps for a group of people. `_imputations` and `_summaries`
-weigh and average what they give, and `_result` holds the answer.
+weigh and average what they give, and `_result` holds the answer. Questions about many people at once are in `averages`.
 """
 
 from iconet.questions._abduction import Group, each_group, groups
-from iconet.questions._case import Case
 from iconet.questions._change import Change, Step, Values
-from iconet.questions._doses import dose_response
-from iconet.questions._effect import effect
-from iconet.questions._figures import MODELLED, act
+from iconet.questions._figures import MODELLED, NOTICEABLE, act
 from iconet.questions._goal import Goal, usual_goal
-from iconet.questions._grouping import grouping
 from iconet.questions._people import factor, predict, what_if
-from iconet.questions._population import NOTICEABLE, population
 from iconet.questions._prediction import Counterfactuals
 from iconet.questions._priorities import Priority, priorities
 from iconet.questions._recourse import IF_ASSUMED, recourse
 from iconet.questions._result import Asked, Result
-from iconet.questions._sensitivity import sensitivity
 from iconet.questions._twins import twins
+from iconet.questions.averages import By, Cases, Cuts, dose_response, effect, mediation, population, sensitivity
 
 __all__ = [
     "IF_ASSUMED",
     "MODELLED",
     "NOTICEABLE",
     "Asked",
-    "Case",
+    "By",
+    "Cases",
     "Change",
     "Counterfactuals",
+    "Cuts",
     "Goal",
     "Group",
     "Priority",
@@ -40,8 +37,8 @@ __all__ = [
     "each_group",
     "effect",
     "factor",
-    "grouping",
     "groups",
+    "mediation",
     "population",
     "predict",
     "priorities",

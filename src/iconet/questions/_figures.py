@@ -7,7 +7,7 @@ import polars as pl
 
 from iconet._arrays import Floats
 from iconet.fitting import Fitted
-from iconet.model import Causes, Scenarios
+from iconet.model import Causes
 from iconet.questions._change import Change
 from iconet.questions._prediction import Counterfactuals
 
@@ -17,6 +17,8 @@ class Figure(NamedTuple):
     mean_column: str  # in an average
     cause: int | None = None  # the cause downstream, if this is how far one moves
 
+
+NOTICEABLE = 0.01  # The share of an outcome's range from which a change counts, as in the paper.
 
 CHANGE = Figure("change", "mean_change")
 ARITHMETIC = Figure("change_arithmetic", "mean_arithmetic")
@@ -32,18 +34,17 @@ class Action(NamedTuple):
     means: dict[Figure, Floats]  # [person, outcome]
 
 
-def act(people: Counterfactuals, change: Change, scenarios: Scenarios | None = None) -> Action:
-    """Other `scenarios` may stand in after the change."""
+def act(people: Counterfactuals, change: Change) -> Action:
     group, after = people.group, people.edges.after(change)
-    changes = people.changes(after, scenarios)
+    changes = people.changes(after)
     total, arithmetic = group.mean(changes.total), group.mean(changes.arithmetic)
     means = {CHANGE: total, ARITHMETIC: arithmetic, MODELLED: total - arithmetic}
-    if scenarios is None and (rest := people.without_overlap):
+    if rest := people.without_overlap:
         overlaps = group.fitted.codebook.overlaps
         means[WITHOUT_OVERLAP] = np.where(overlaps, rest.group.mean(rest.changes(after).total), np.nan)
     for j in after.drawn:
         distance = group.mean(group.imputations.by_person(people.edges.distance(after, j)[:, None]))
-        means[_moved(group.fitted, j)] = np.broadcast_to(distance, total.shape)
+        means[moved(group.fitted, j)] = np.broadcast_to(distance, total.shape)
     return Action(after, changes.total, means)
 
 
@@ -53,7 +54,7 @@ def further_figures(fitted: Fitted, *changes: Change) -> list[Figure]:
     if fitted.codebook.without_overlap:
         figures.append(WITHOUT_OVERLAP)
     followers = {child.position for change in changes for child in change.followers(fitted.children)}
-    return figures + [_moved(fitted, j) for j in sorted(followers)]
+    return figures + [moved(fitted, j) for j in sorted(followers)]
 
 
 def moved_columns(fitted: Fitted, figures: list[Figure]) -> dict[str, str]:
@@ -66,6 +67,6 @@ def downstream(fitted: Fitted, propagate: bool) -> pl.Expr:
     return pl.lit("follows" if propagate and fitted.children else "held fixed").alias("downstream")
 
 
-def _moved(fitted: Fitted, cause: int) -> Figure:
+def moved(fitted: Fitted, cause: int) -> Figure:
     column = f"moved_{fitted.codebook.causes[cause].name}"
     return Figure(column, column, cause)

@@ -16,6 +16,7 @@ from iconet.questions._abduction import Group
 from iconet.questions._action import Edges
 from iconet.questions._change import Change
 from iconet.questions._levers import Plans
+from iconet.study import Codebook
 
 MOST_ROWS = 0.9  # Where a change moves more than this share of the rows, picking them out costs more than it saves.
 
@@ -67,8 +68,10 @@ class Counterfactuals:
         if not self.group.fitted.estimator.reproduces_scores:
             return self.factual
         observed = self.group.coded.observed[self.group.people, None, :, None]
-        missing = np.isnan(observed)
-        return np.where(missing, self._with_arithmetic_parts(self.factual), observed) if missing.any() else observed
+        if (missing := np.isnan(observed)).any():
+            expected = whole_scores(self.group.fitted.codebook, self.factual, self.group.imputations.values)
+            return np.where(missing, expected, observed)
+        return observed
 
     def under(self, change: Change | Plans) -> Floats:
         """The change in each score."""
@@ -107,12 +110,13 @@ class Counterfactuals:
         low, high = self.group.fitted.codebook.ends[..., None]
         return np.minimum(low - self.scores, 0), np.maximum(high - self.scores, 0)
 
-    def _with_arithmetic_parts(self, modelled: Floats) -> Floats:
-        """Whole scores, from the rests that the estimator models."""
-        codebook, causes, whole = self.group.fitted.codebook, self.group.imputations.values, modelled.copy()
-        positions = {cause.name: j for j, cause in enumerate(codebook.causes)}
-        for k, outcome in enumerate(codebook.outcomes):
-            if split := codebook.splits.get(outcome.name):
-                parts = sum(slope * causes[..., positions[name]] for name, slope in split.slopes.items())
-                whole[:, :, k] += np.asarray(split.constant + parts)[..., None]
-        return whole.clip(*codebook.ends[..., None])
+
+def whole_scores(codebook: Codebook, modelled: Floats, causes: Floats) -> Floats:
+    """From the rests that the estimator models, [..., outcome, scenario], and the causes, [..., cause]."""
+    constants = [codebook.splits[y.name].constant if y.name in codebook.splits else 0 for y in codebook.outcomes]
+    whole = (
+        modelled + (constants + (causes[..., None] * codebook.item_slopes).sum(-2))[..., None]
+        if codebook.splits
+        else modelled
+    )
+    return whole.clip(*codebook.ends[..., None])

@@ -11,9 +11,9 @@ import numpy as np
 
 from iconet._arrays import Floats, Ints
 from iconet.questions._abduction import ROWS
+from iconet.questions._figures import NOTICEABLE
 from iconet.questions._goal import Goal
 from iconet.questions._levers import Menu, Plans
-from iconet.questions._population import NOTICEABLE
 from iconet.questions._prediction import Counterfactuals
 from iconet.questions._support import unsupported
 

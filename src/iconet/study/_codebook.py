@@ -75,6 +75,12 @@ class Codebook(msgspec.Struct, frozen=True):
         return np.array([[x.may_act_on(y) for y in self.outcomes] for x in self.causes])
 
     @property
+    def item_slopes(self) -> Floats:
+        """[cause, outcome]: what a point of a cause adds to a score of which it is an item."""
+        slopes = [self.splits[y.name].slopes if y.name in self.splits else {} for y in self.outcomes]
+        return np.array([[own.get(x.name, 0.0) for own in slopes] for x in self.causes])
+
+    @property
     def ends(self) -> Floats:
         """The outcomes' lowest and highest scores, [2, outcome]."""
         return np.transpose([(outcome.scale.low, outcome.scale.high) for outcome in self.outcomes])

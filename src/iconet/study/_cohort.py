@@ -1,8 +1,11 @@
 """Everyone who is fitted or asked about, coded a part at a time so that memory does not grow with their number."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
+
+import polars as pl
 
 from iconet._arrays import Bools
 from iconet._design import Design
@@ -30,36 +33,52 @@ class Cohort:
         return cls(codebook, survey, Design.simple(survey.size), need_outcomes, ~passing(survey, study).to_numpy())
 
     @classmethod
-    def averaged(cls, survey: Survey, study: Study, codebook: Codebook, by: str | None = None) -> Self:
-        """The rows that pass the study's filter, unless none does. A filter on the column `by` is left aside."""
+    def averaged(cls, survey: Survey, study: Study, codebook: Codebook, by: Collection[str] = ()) -> Self:
+        """The rows that pass the study's filter, unless none does. A filter on a column of `by` is left aside."""
         if not survey.size:
             raise InputError("There is nobody in the table to average over.")
-        passes, remarks = passing(survey, study, by), []
+        passes, design, remarks = passing(survey, study, by), None, []
         if not passes.any():
             remarks.append("no row passes the study's `keep`, so these are not the kind of people fitted")
         elif others := survey.size - int(passes.sum()):
-            survey = survey.only(passes)
+            survey, design = survey.only(passes), codebook.sampling.read_domain(survey, passes)
             remarks.append(f"without the {count(others, 'row', 'rows')} that the study's `keep` leaves out")
         if (column := codebook.id_in(survey)) and (several := len(repeats(ids(survey, column)))):
             remarks.append(f"{count(several, 'id has', 'ids have')} several rows, each of which counts as a person")
-        return cls(codebook, survey, codebook.sampling.read(survey), remarks=tuple(remarks))
+        return cls(codebook, survey, design or codebook.sampling.read(survey), remarks=tuple(remarks))
 
     def __iter__(self) -> Iterator[Coded]:
         start = 0
         for part in self.survey.parts():
             rows = slice(start, start := start + part.size)
             outside = None if self.outside is None else self.outside[rows]
-            yield replace(self._coded(part, self.design.only(rows)), start=rows.start, outside=outside)
+            coded = self._whole if part is self.survey else self._coded(part, self.design.only(rows))
+            yield replace(coded, start=rows.start, outside=outside)
 
     def watched(self, progress: Progress) -> Iterator[tuple[Coded, Progress]]:
         """Each part, with the progress of the work on it."""
         parts = sum(1 for _ in self.survey.parts())
         return ((coded, stage(progress, number, parts)) for number, coded in enumerate(self))
 
+    def only(self, chosen: Bools) -> Self:
+        if chosen.all():
+            return self
+        outside = None if self.outside is None else self.outside[chosen]
+        return replace(
+            self, survey=self.survey.only(pl.Series(chosen)), design=self.design.only(chosen), outside=outside
+        )
+
     def some(self, most: int) -> Coded:
         """No more than so many of the people, chosen at random."""
+        if self.survey.size <= most:
+            return self._whole
         chosen = drawn(self.survey.size, most)
         return self._coded(self.survey.only(chosen), self.design.only(chosen.to_numpy()))
+
+    @cached_property
+    def _whole(self) -> Coded:
+        """Of a cohort that is small enough to hold, for questions that pass over it several times."""
+        return self._coded(self.survey, self.design)
 
     def _coded(self, survey: Survey, design: Design) -> Coded:
         coded = self.codebook.code(survey.holding(self.codebook.columns()), self.need_outcomes)

@@ -49,9 +49,9 @@ def kept(survey: Survey, study: Study) -> Survey:
     return survey
 
 
-def passing(survey: Survey, study: Study, but: str | None = None) -> pl.Series:
+def passing(survey: Survey, study: Study, but: Collection[str] = ()) -> pl.Series:
     """Which of the rows asked about pass the study's filter. New people may lack its columns."""
-    names = [name for name in study.keep if survey.lookup(name) not in (None, but and survey.lookup(but))]
+    names = [name for name in study.keep if survey.lookup(name) not in (None, *map(survey.lookup, but))]
     tests = (_passes(survey, name, study.keep[name]).fill_null(False) for name in names)
     return reduce(operator.and_, tests, pl.repeat(True, survey.size, eager=True))
 

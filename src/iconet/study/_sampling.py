@@ -40,6 +40,15 @@ class Sampling(msgspec.Struct, frozen=True):
             design = design._replace(clusters=_numbered(_whole_column(survey, self.clusters, "clusters")))
         return design
 
+    def read_domain(self, survey: Survey, inside: pl.Series) -> Design:
+        """For these rows, as a domain of the whole survey. The other rows need no weight, and may be in no cluster."""
+        design = self.read(survey.only(inside))
+        if not (columns := list(filter(None, (self.strata, self.clusters)))):
+            return design
+        placed = pl.DataFrame({name: survey.column(name).is_not_null() for name in columns}).min_horizontal()
+        whole = msgspec.structs.replace(self, weight=None).read(survey.only(placed))
+        return whole.domain(inside.filter(placed).to_numpy())._replace(weights=design.weights)
+
 
 def _whole_column(survey: Survey, name: str, key: str) -> pl.Series:
     try:

@@ -1,11 +1,6 @@
-"""How much of an effect rests on the factor being independent of the cause.
+"""How much of an effect rests on the factor being independent of the cause. `_confounding.py` has the reasoning."""
 
-Suppose the factor is φ = γx̃ + u, where x̃ is what the other causes leave of this one. Fitting can only find u, and books
-the rest as an effect of x. A true what-if keeps φ, so it lowers u by γ for each step of x. With a tie of
-ρ = corr(φ, x̃), that is ρ / √(1 − ρ²) standard deviations of u for each one of x̃.
-"""
-
-from functools import partial
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -15,22 +10,25 @@ import polars as pl
 from iconet._arrays import Floats
 from iconet._errors import InputError
 from iconet._notes import Notes, Remark
-from iconet._work import Progress, on_all_cores
+from iconet._work import Progress
 from iconet.fitting import Fitted
-from iconet.questions._abduction import groups
 from iconet.questions._change import Change, Step
-from iconet.questions._figures import CHANGE, act
+from iconet.questions._confounding import tied_changes
 from iconet.questions._prediction import Counterfactuals
-from iconet.questions._remarks import RULED_OUT, ruled_out
+from iconet.questions._remarks import RULED_OUT
 from iconet.questions._result import Result
-from iconet.questions._totals import Totals, thinned
-from iconet.study import Coded, Cohort
+from iconet.questions.averages._comparison import Comparison
+from iconet.questions.averages._grouping import Groups
+from iconet.questions.averages._means import means
+from iconet.questions.averages._people import People
+from iconet.study import Cohort
 
 # The factor's steps per step of the cause at which effects are worked out. They are nearly straight in between.
 SLOPES = np.array([-3, -1.2, -0.5, -0.15, 0, 0.15, 0.5, 1.2, 3])
 LOADED = 0.15  # An outcome with a lower loading does not help to tell the others' apart.
 SPLIT = "two outcomes do not show how they share the factor, so this is the worst case, and the range takes in all"
 UNSEEN = "with no factor, the tie is to all that the causes leave unexplained, which is the worst case"
+ON_THE_MODEL = Remark("model", "what a tie would do rests on the model")
 NO_TIE = Remark("other", "no tie up to 0.95 explains it away")
 
 
@@ -41,22 +39,24 @@ def sensitivity(
     stretches, caveats = _stretches(fitted.estimator.loadings)
     if tie is not None and not (isinstance(tie, Real) and -1 < tie < 1):
         raise InputError(f"`tie` is a correlation between −1 and 1, but it is {tie!r}.")
-    questions, causes = _questions(fitted, change, versus), fitted.codebook.causes
-    coded = thinned(cohort, len(questions))
-    shared = [Remark("sample", text) for text in cohort.remarks]
-    if len(coded.ids) < cohort.survey.size:
-        shared.append(Remark("sample", f"averaged over a sample of {len(coded.ids):,}"))
+    comparisons, causes = _questions(fitted, change, versus), fitted.codebook.causes
+    people, everyone = People(fitted, cohort, progress), Groups.everyone(cohort.survey.size)
     stated = (tie or 0) / np.sqrt(1 - (tie or 0) ** 2) * stretches  # as slopes: [least, fitted, most; outcome]
-    slopes = np.union1d(SLOPES, stated)
+    slopes, shared = np.union1d(SLOPES, stated), [ON_THE_MODEL, *people.census([], everyone.member).remarks]
 
+    def measure(some: Counterfactuals) -> Floats:
+        return np.stack([moves_with_ties(some, each, slopes.tolist()) for each in comparisons], 1)
+
+    found = means(people, comparisons, everyone)
+    (moves,) = people.posterior_means(measure, everyone, questions=len(comparisons) * len(slopes))
     rows, remarks = [], []
-    for j, effects in _effects(fitted, coded, questions, slopes, level, progress).items():
-        asked, measured_ties = questions[j][0], fitted.ties.given_the_others(j)[1]
-        assumed = ruled_out(fitted, asked)
+    for comparison, plain, own_moves in zip(comparisons, found, moves, strict=True):
+        (j,), estimates = comparison.named, plain.change[0].with_interval(level)
+        effects, measured_ties = estimates + own_moves[:, None], fitted.ties.given_the_others(j)[1]
         for k, outcome in enumerate(fitted.codebook.outcomes):
             needed = _root(slopes, effects[:, 0, k]) / stretches[2, k]
-            row: dict[str, Any] = {"cause": causes[j].name, "change": str(asked), "outcome": outcome.name}
-            row |= zip(("mean_change", "low", "high"), effects[np.searchsorted(slopes, 0), :, k], strict=True)
+            row: dict[str, Any] = {"cause": causes[j].name, "change": str(comparison.change), "outcome": outcome.name}
+            row |= zip(("mean_change", "low", "high"), estimates[:, k], strict=True)
             row["tie_to_explain_away"] = needed / np.hypot(1, needed)
             row["strongest_measured_tie"] = measured_ties.max()
             row["yardstick"] = causes[measured_ties.argmax()].name if measured_ties.any() else None
@@ -64,47 +64,25 @@ def sensitivity(
                 values, lows, highs = effects[np.searchsorted(slopes, stated[:, k]), :, k].T
                 row |= {"tie": tie, "tied_change": values[1], "tied_low": lows.min(), "tied_high": highs.max()}
             rows.append(row)
-            own = [*caveats, NO_TIE] if np.isnan(needed) else caveats
-            remarks.append(([RULED_OUT] if assumed[k] else own) + shared)
+            own, on_ties = plain.remarks_on(0, k), [*caveats, NO_TIE] if np.isnan(needed) else caveats
+            remarks.append(own + ([] if RULED_OUT in own else on_ties) + shared)
     table, notes = pl.DataFrame(rows, schema_overrides={"yardstick": pl.String}), Notes.of_rows(remarks)
+    progress(1)
     return Result(table.fill_nan(None).with_columns(notes.series()), notes)
 
 
-def _effects(
-    fitted: Fitted,
-    coded: Coded,
-    questions: dict[int, tuple[Change, Change]],
-    slopes: Floats,
-    level: float,
-    progress: Progress,
-) -> dict[int, Floats]:
-    """For each cause, its mean effect at each slope: [slope; value, low, high; outcome]."""
-    units = coded.design.units()
-    arms = [(j, arm) for j, pair in questions.items() for arm, change in enumerate(pair) if change.steps or arm == 0]
-    totals = {key: [Totals(fitted, coded.design, units) for _ in slopes] for key in arms}
-
-    def add(people: Counterfactuals, key: tuple[int, int]) -> None:
-        (j, arm), group = key, people.group
-        change, before = questions[j][arm], group.imputations.rows[:, j]
-        in_sds = (change.of_cause(j, before) - before) / fitted.ties.given_the_others(j)[0]
-        for slope, total in zip(slopes, totals[key], strict=True):
-            action = act(people, change, fitted.estimator.with_factor_shifted(group.scenarios, -slope * in_sds))
-            total.add(group, np.ones(len(group.people), bool), action.after, action.means)
-
-    for group in groups(fitted, coded, progress):
-        list(on_all_cores(partial(add, Counterfactuals.of(group)), arms))
-
-    found = {}
-    for j in questions:
-        effects = [total.debiased(CHANGE) for total in totals[j, 0]]
-        if (j, 1) in totals:
-            effects = [new - old.debiased(CHANGE) for new, old in zip(effects, totals[j, 1], strict=True)]
-        found[j] = np.array([effect.with_interval(level, fitted.debiasing.degrees_of_freedom) for effect in effects])
+def moves_with_ties(people: Counterfactuals, comparison: Comparison, slopes: Sequence[float]) -> Floats:
+    """How far each of these slopes of the factor moves each person's answer: [person, slope, outcome]."""
+    found = np.zeros((len(people.group.people), len(slopes), len(people.group.fitted.codebook.outcomes)))
+    for sign, change in ((1, comparison.change), (-1, comparison.versus)):
+        if change.steps:
+            tied = np.stack([tied_changes(people, change, slope) for slope in slopes], 1)
+            found += sign * (tied - people.group.mean(people.under(change))[:, None])
     return found
 
 
-def _questions(fitted: Fitted, change: Change, versus: Change) -> dict[int, tuple[Change, Change]]:
-    """For each cause, the change and what it is compared with. The tie is given the other causes, so they are held."""
+def _questions(fitted: Fitted, change: Change, versus: Change) -> list[Comparison]:
+    """The tie is given the other causes, so they are held."""
     causes, named = fitted.codebook.causes, {step.position for step in change.steps + versus.steps}
     if len(named) > 1 or any(causes[j].unordered for j in named):
         raise InputError("A tie is to one cause whose answers have an order. Change one such cause, or name none.")
@@ -112,13 +90,13 @@ def _questions(fitted: Fitted, change: Change, versus: Change) -> dict[int, tupl
     if rare := [causes[j].name for j in named if not varies[j]]:
         raise InputError(f"Nearly everyone in fitting gave the same answer to {rare[0]}, so it has no tie to measure.")
     if named:
-        return {named.pop(): (Change(change.steps, False), Change(versus.steps, False))}
-    questions = {}
+        return [Comparison(Change(change.steps, False), Change(versus.steps, False))]
+    questions = []
     for j, cause in enumerate(causes):
         if varies[j] and not cause.fixed and not cause.unordered:
             size = cause.step if cause.held else float(f"{fitted.ties.given_the_others(j)[0]:.1g}")
             step = Step(j, cause, "set", 1) if cause.nominal else Step(j, cause, "shift", max(size, cause.step))
-            questions[j] = Change((step,), False), Change()
+            questions.append(Comparison(Change((step,), False)))
     if not questions:
         raise InputError("A tie is to a changeable cause whose answers have an order, and this model has none.")
     return questions
