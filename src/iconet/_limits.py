@@ -18,6 +18,7 @@ class Limit(NamedTuple):
 
 COLUMNS = Limit(30_000, "columns", "Export only those that you need.")
 WORKBOOK_MB = Limit(1_000, "MB", "Save the sheet as CSV.")
+UNPACKED_MB = Limit(2_000, "MB", "Unpack it first, or save it as Parquet.")
 SHEET_CELLS = Limit(50_000_000, "cells", "Delete any stray cell far from the answers, or save the sheet as CSV.")
 STUDY_KB = Limit(2_000, "kB", "Is it a study file?")
 MODEL_MB = Limit(500, "MB", "A model that `iconet fit` writes is smaller.")

@@ -17,6 +17,11 @@ def fold(text: str) -> str:
     return re.sub(r"\s+|,(?!\d)|\.\s*$", "", plain)
 
 
+def literal(name: str) -> str:
+    """A column's name that Polars cannot take for a pattern, as it does any ^…$. `fold` ignores the difference."""
+    return f"{name} " if name.startswith("^") and name.endswith("$") else name
+
+
 def squeeze(name: str) -> str:
     """A column's or an instrument's name, as its letters and digits alone."""
     return re.sub(r"[\W_]", "", name).casefold()

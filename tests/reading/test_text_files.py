@@ -95,9 +95,9 @@ def test_a_number_that_could_be_either_is_not_guessed(read):
 
 
 def test_ticked_options_are_not_taken_for_decimals(read):
-    survey = read('id,ticked\n1,"1,3"\n2,2\n3,"2,4"\n')
+    assert read('id,ticked\n1,"1,3"\n2,2\n3,"2,4"\n').column("ticked").to_list() == ["1,3", "2", "2,4"]
     with pytest.raises(iconet.InputError, match="two ticked options"):
-        survey.column("ticked")
+        read("bmi;ticked\n19,5;1,3\n20;2,4\n").column("ticked")
     assert read('bmi,hours\n"19,5","1,5"\n20,2\n').table["hours"].to_list() == [1.5, 2]
 
 

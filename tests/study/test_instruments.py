@@ -25,6 +25,13 @@ K6 = [K10[n - 1] for n in (2, 4, 5, 8, 9, 10)]
 BSI = {"somatization": 16 / 7, "obsessive_compulsive": 1, "interpersonal_sensitivity": 1.25, "depression": 10 / 6}
 BSI |= {"anxiety": 14 / 6, "hostility": 1.2, "phobic_anxiety": 2.4, "paranoid_ideation": 2.4, "psychoticism": 3.6}
 
+PCL = {"s": 40, "band": "positive screen", "intrusion": 10, "avoidance": 3, "cognition_and_mood": 17, "arousal": 10}
+EPDS = ["Not quite so much now", "Hardly at all", "Yes, some of the time", "Hardly ever", "No, not much"]
+EPDS += ["No, most of the time I have coped quite well", "Not very often", "Yes, quite often", "No, never", "Never"]
+PSQI = ["23:30", 25, "7:00 am", 6, "Once or twice a week", 2, 1, 0, 1, 0, 3, 2, 1, None, "Fairly bad", 0, 1, 0]
+PITTSBURGH = {"quality": 2, "latency": 2, "duration": 1, "efficiency": 1, "disturbances": 2, "medication": 0}
+PITTSBURGH |= {"daytime_dysfunction": 1, "s": 9, "band": "poor"}
+
 
 def banded(**scales):
     return {name: value for name, (value, _) in scales.items()} | {f"{n}_band": band for n, (_, band) in scales.items()}
@@ -74,6 +81,32 @@ def banded(**scales):
         ("CES-D", [0] * 20, {}, {"s": 12}),
         ("BDI-II", [1] * 19 + [0, 0], {}, {"s": 19, "band": "mild"}),
         ("BDI", [1] * 19 + [0, 0], {}, {"s": 19, "band": "moderate"}),
+        ("PROMIS-Depression-8a", [1, 1, 2, 3, 2, 3, 3, 1], {}, {"s": 16}),
+        ("PROMIS-Anxiety-4a", ["Never", "Rarely", "Often", "Always"], {}, {"s": 12}),
+        ("WEMWBS", [None] * 3 + ["Often"] * 11, {}, {"s": 56}),
+        ("SWEMWBS", [2, 3, 4, 5, 4, 2, 3], {}, {"s": 23, "metric": 20.73}),
+        ("EPDS", [1, 1, 2, 2, 1, 2, 1, 2, 1, 0], {}, {"s": 13, "band": "probable", "self_harm": False}),
+        ("EPDS", [1] * 10, {"codes_from": 1, "printed_order": True}, {"s": 21, "self_harm": True}),
+        ("EPDS", EPDS, {}, {"s": 12, "band": "possible", "self_harm": False}),
+        ("HADS", mod(4, 14), {}, banded(anxiety=(13, "abnormal"), depression=(8, "borderline"))),
+        ("HADS", [0] * 14, {"printed_order": True}, {"anxiety": 15, "depression": 9}),
+        ("PCL-5", mod(5, 20), {}, PCL),
+        ("AUDIT", [3, 1, 2, 0, 1, 0, 1, 1, 2, 4], {}, {"s": 15, "band": "hazardous"}),
+        ("AUDIT", [4, 2, 3, 1, 2, 1, 2, 2, 2, 3], {"codes_from": 1}, {"s": 15}),
+        ("AUDIT", ["Never", *[None] * 7, "Yes, but not in the last year", "No"], {}, {"s": 2}),
+        ("AUDIT", [2, 0, 0, *[None] * 5, 0, 0], {}, {"s": 2}),
+        ("AUDIT", [2, 1, 0, *[None] * 5, 0, 0], {}, {"s": None}),
+        ("AUDIT-C", ["2-4 times a month", "7, 8, or 9", "Less than monthly"], {}, {"s": 6}),
+        ("UCLA-3", ["Hardly ever", "Some of the time", "Often"], {}, {"s": 6, "band": "lonely"}),
+        ("SWLS", [4, 4, 5, 3, 4], {}, {"s": 20, "band": "neutral"}),
+        ("GHQ-12", mod(4, 12), {}, {"s": 18, "bimodal": 6}),
+        ("GHQ-12", ["Much less than usual", "No more than usual", "Less useful than usual", *[0] * 9], {}, {"s": 6}),
+        ("PHQ-4", [3, 2, 1, 0], {}, {"s": 6, "band": "moderate", "anxiety": 5, "depression_band": "negative screen"}),
+        ("GAD-2", ["Over half the days", "Several days"], {}, {"s": 3, "band": "positive screen"}),
+        ("BDI-II", [*[0] * 15, "3b", 0, "1b", 0, 0, 0], {}, {"s": 4}),
+        ("PSQI", PSQI, {}, PITTSBURGH),
+        ("PSQI", ["11:30", "20-30 min", 700, "6h", *PSQI[4:]], {}, PITTSBURGH),
+        ("PSQI", [*PSQI[:3], None, *PSQI[4:]], {}, {"s": None, "efficiency": None, "latency": 2}),
         ("BAI", [1] * 16 + [0] * 5, {}, {"s": 16, "band": "moderate"}),
     ],
 )
@@ -111,6 +144,38 @@ def test_a_scale_is_prorated_up_to_its_own_number_of_gaps(instrument, scale, gap
     unscored = score(instrument, [None] * (gaps + 1) + [2] * (size - gaps - 1), **keys)
     assert unscored["s"] is None
     assert "not scored" in unscored["note"]
+
+
+@pytest.mark.parametrize(
+    ("scale", "answers", "expected"),
+    [
+        *(("duration", [hours], points) for hours, points in ((7, 0), (6.9, 1), (6, 1), (5, 2), (4.9, 3))),
+        *(("latency", [minutes, 2], points) for minutes, points in ((15, 1), (16, 2), (60, 2), (61, 3))),
+        *(
+            ("efficiency", ["22:00", "08:00", h], p)
+            for h, p in ((11, 0), (8.5, 0), (8.4, 1), (7.5, 1), (6.5, 2), (6, 3))
+        ),
+        *(("disturbances", [*[each] * 8, last], p) for each, last, p in ((0, 0, 0), (1, 1, 1), (2, 2, 2), (2, 3, 3))),
+    ],
+)
+def test_the_pittsburgh_components_step_at_their_published_cuts(scale, answers, expected):
+    assert score("PSQI", answers, scale=scale)["s"] == expected
+
+
+@pytest.mark.parametrize(("first", "keys"), [(0, {}), (1, {"codes_from": 1})])
+def test_the_bdis_two_items_with_seven_answers_are_scored_by_their_places(first, keys):
+    table = pl.DataFrame({f"b{n}": np.arange(7) * (n == 16) + first for n in range(1, 22)})
+    study = {"scales": {"s": {"instrument": "BDI-II", "items": table.columns} | keys}}
+    assert iconet.score(table, study, quiet=True)["s"].to_list() == [0, 1, 1, 2, 2, 3, 3]
+    one_slip = pl.concat([table.head(4)] * 10 + [table[4]])
+    with pytest.raises(iconet.InputError, match="printed_order = true"):
+        iconet.score(one_slip, study, quiet=True)
+
+
+def test_promis_depression_matches_the_stated_mean(data):
+    entry = {"instrument": "PROMIS-Depression-8a", "items": [f"promis_{n + 1}" for n in range(8)]}
+    scores = iconet.score(data / "waves/open_play_fortnightly.csv", {"scales": {"s": entry}}, quiet=True)["s"]
+    assert (scores.count(), scores.mean()) == (6678, pytest.approx(18.339, abs=5e-4))
 
 
 def test_a_whoqol_form_with_over_five_gaps_is_discarded_whole():

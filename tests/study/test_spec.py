@@ -46,6 +46,11 @@ def test_a_study_saved_by_notepad_opens(tmp_path):
     assert iconet.Study.load(tmp_path / "s.toml").outcomes["a"].label == "é"
 
 
+def test_spaces_pasted_from_a_page_are_spaces(tmp_path):
+    (tmp_path / "s.toml").write_text('\u200bid\u00a0=\u00a0"who"\u202f\n', "utf-8")
+    assert iconet.Study.load(tmp_path / "s.toml").id == "who"
+
+
 def test_an_instruments_total_column_gets_its_range_and_bands():
     study = {"scales": {"a": {"instrument": "PHQ-9"}}}
     assert iconet.score(pl.DataFrame({"a": [12]}), study, quiet=True)["a_band"][0] == "moderate"

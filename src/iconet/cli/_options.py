@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from iconet.reading import Survey
     from iconet.study import Study
 
-Data = Annotated[list[Path], Parameter(help="Survey files: CSV, Excel, SPSS, Stata, SAS transport or Parquet.")]
+Data = Annotated[list[Path], Parameter(help="Survey files: CSV, Excel, SPSS, Stata, SAS, R, Feather or Parquet.")]
 ModelPath = Annotated[Path, Parameter(help="A model that `iconet fit` wrote.")]
 Out = Annotated[Path | None, Parameter(help="Write the whole table here: .csv, .xlsx, .parquet or .json.")]
 Pairs = Annotated[tuple[str, ...], Parameter(json_list=False, show_default=False)]
@@ -38,7 +38,7 @@ class Reading:
     encoding: str | None = None
     """A text file's encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
     sheet: str | None = None
-    """The workbook's sheet that holds the answers."""
+    """The workbook's sheet, or the R workspace's data frame, that holds the answers."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the file does not show it."""
 
@@ -113,8 +113,20 @@ def assignments(given: Iterable[str], option: str) -> dict[str, str]:
 
 
 def names(given: Iterable[str], columns: Collection[str]) -> list[str]:
-    """Names parted by commas, unless the commas belong to a column's name."""
-    return [name.strip() for text in given for name in ([text] if text in columns else text.split(",")) if name.strip()]
+    """Names parted by commas, unless the commas belong to a column's name.
+
+    >>> names(["Lately, how sad?,Worry"], ["Lately, how sad?", "Worry"])
+    ['Lately, how sad?', 'Worry']
+    """
+    known, found = {column.casefold() for column in columns}, []
+    for parts in (text.split(",") for text in given):
+        while parts:
+            size = next(
+                (size for size in range(len(parts), 1, -1) if ",".join(parts[:size]).strip().casefold() in known), 1
+            )
+            found.append(",".join(parts[:size]).strip())
+            del parts[:size]
+    return list(filter(None, found))
 
 
 def numbered(path: Path) -> Iterator[Path]:

@@ -10,11 +10,19 @@ from iconet._errors import listing
 from iconet._words import as_number, fold, show
 from iconet.drafting._proposal import Proposal
 from iconet.drafting._roles import MOST_WORDS
-from iconet.reading import Survey
-from iconet.study import FEW_LEVELS, SMALLEST_CELL, answers, is_no_answer, likely_refusals, order_in, ordered
+from iconet.reading import GAP_MARKS, Survey, holds_ticks
+from iconet.study import FEW_LEVELS, SMALLEST_CELL, answers, is_no_answer, likely_refusals, order_in, ordered, unit_of
 
-NAME_LENGTH, LABEL_LENGTH = 30, 90
+NAME_LENGTH = 30
+OLDEST = 120  # Years.
+# A value is odd if it lies so many widths of the middle 96% of the answers beyond the one before.
+ODD_WIDTHS = 2
 ORDER_CHECK = 'Are these codes ordered? If not, add kind = "nominal".'
+_AS_TIMES = {
+    "time of day": "Read as hours of the clock, which run on past 24 where the answers cross midnight.",
+    "hours": "Read as a number of hours.",
+    "minutes": "Read as a number of minutes.",
+}
 
 
 def missing_codes(survey: Survey, columns: list[str]) -> tuple[list[float | str], list[str]]:
@@ -27,7 +35,7 @@ def missing_codes(survey: Survey, columns: list[str]) -> tuple[list[float | str]
         for value, times in answers(survey, name).drop_nulls().rename("value").value_counts().sort("value").rows():
             if (number := as_number(str(value))) is not None:
                 counts[number] = counts.get(number, 0) + times
-            elif is_no_answer(str(value)):
+            elif is_no_answer(str(value)) or value in GAP_MARKS:
                 sure[value] = None
     labels = {code for name in columns for code in survey.value_labels.get(name, {})}
     guessed: list[float] = []
@@ -41,10 +49,10 @@ def missing_codes(survey: Survey, columns: list[str]) -> tuple[list[float | str]
 
 
 def propose_column(survey: Survey, name: str) -> Proposal:
-    short = name if len(name) <= NAME_LENGTH else _slug(name)
+    short = name if len(name) <= NAME_LENGTH and name == name.strip() else _slug(name)
     proposal = Proposal(short, {} if short == name else {"column": name}, aliases={name})
-    if label := survey.labels.get(name):
-        proposal.keys["label"] = label if len(label) <= LABEL_LENGTH else "…" + label[-LABEL_LENGTH:].partition(" ")[2]
+    if label := survey.labels.get(name, name if short != name else None):
+        proposal.keys["label"] = label
     missing, proposal.checks = missing_codes(survey, [name])
     column = answers(survey, name).drop_nulls()
     values = [
@@ -52,14 +60,26 @@ def propose_column(survey: Survey, name: str) -> Proposal:
     ]
     numbers = sorted({number for value in values if (number := as_number(str(value))) is not None})
     texts = [str(value) for value in values if as_number(str(value)) is None]
-    labels = {word: code for code, word in sorted(survey.value_labels.get(name, {}).items()) if code not in missing}
-    if texts and (not numbers or 2 * column.cast(pl.String).is_in(texts).sum() > len(column)):
-        counts = dict(column.rename("text").value_counts().rows())
-        _in_words(proposal, {str(value): counts[value] for value in values})
+    words = {code: word for code, word in survey.value_labels.get(name, {}).items() if code not in missing}
+    labels = dict(
+        sorted(((w, code) for code, w in words.items() if not isinstance(code, str)), key=lambda pair: pair[1])
+    )
+    counts = dict(column.rename("text").value_counts().rows()) if texts else {}
+    given = {words.get(value, str(value)): counts[value] for value in values} if texts else {}
+    if order := [word for word in survey.orders.get(name, ()) if word not in missing and not is_no_answer(word)]:
+        proposal.keys["answers"] = order
+    elif timed := unit_of(given):
+        proposal.checks.append(_AS_TIMES[timed[0]])
+    elif holds_ticks(column):
+        proposal.keys["kind"] = "nominal"
+        proposal.checks.append("Taken for ticked options, of which each combination is a category.")
+    elif texts and (not numbers or order_in(given) or 2 * column.cast(pl.String).is_in(texts).sum() > len(column)):
+        _in_words(proposal, given)
     elif len(labels) > 1 and set(numbers) <= set(labels.values()):
         _labelled(proposal, labels, name in survey.nominal)
     else:
         _in_numbers(proposal, numbers, texts)
+        _check_odd(proposal, f"{name} {label}", column.cast(pl.Float64, strict=False), numbers)
     if proposal.keys.get("kind") == "nominal" and _has_rare_answer(column, values):
         # A model keeps its study whole, so a list here would name what the fit pools.
         proposal.keys.pop("answers", None)
@@ -80,6 +100,8 @@ def _in_words(proposal: Proposal, given: dict[str, int]) -> None:
     texts = list({fold(text): text for text in sorted(given)}.values())
     if order := order_in(given):
         proposal.keys["answers"] = {word: order[word] for word in {fold(word): word for word in order}.values()}
+        if bare := [number for text in given if (number := as_number(text)) is not None]:
+            proposal.keys["range"] = [min(*bare, *order.values()), max(*bare, *order.values())]
         _check_strays(proposal, [text for text in given if text not in order and as_number(text) is None])
         return
     proposal.keys["kind"] = "nominal"
@@ -90,7 +112,7 @@ def _in_words(proposal: Proposal, given: dict[str, int]) -> None:
 
 def _check_strays(proposal: Proposal, strays: list[str]) -> None:
     if strays:
-        proposal.checks.append(f"It also holds {listing(map(show, strays), 3)}. Correct that, or list it as `missing`.")
+        proposal.checks.append(f"It also holds {listing(map(show, strays), 3)}. Correct that in the file.")
 
 
 def _labelled(proposal: Proposal, labels: dict[str, float], nominal: bool) -> None:
@@ -108,6 +130,22 @@ def _in_numbers(proposal: Proposal, numbers: list[float], strays: list[str]) -> 
         proposal.keys["range"] = [numbers[0], numbers[-1]]
         if len(numbers) > 2:
             proposal.checks += ["The range is as seen.", ORDER_CHECK]
+
+
+def _check_odd(proposal: Proposal, about: str, column: pl.Series, numbers: list[float]) -> None:
+    """Likely slips, which the fit would take as they are."""
+    if len(numbers) <= FEW_LEVELS:
+        return
+    values = np.array(numbers)
+    low, high = np.quantile(column.filter(column.is_in(numbers)).to_numpy(), [0.02, 0.98], method="nearest")
+    leaps = np.diff(values) > ODD_WIDTHS * (high - low)
+    odd = np.r_[False, np.logical_or.accumulate(leaps & (values[1:] > high))]
+    odd |= np.r_[np.logical_or.accumulate((leaps & (values[:-1] < low))[::-1])[::-1], False]
+    if high < OLDEST and re.search(r"(?i)(?<![a-z])(age|alter|idade|edad)(?![a-z])|ridageyr", about):
+        odd |= (values > OLDEST) | (values < 0)
+    if odd.any() and high > low:
+        found = listing(map(show, values[odd].tolist()), 3)
+        proposal.checks.append(f"It holds {found}, far from the other answers. If that is a slip, correct the file.")
 
 
 def _slug(name: str) -> str:

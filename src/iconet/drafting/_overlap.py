@@ -18,7 +18,7 @@ _TOPICS = {
 
 
 def with_overlap(outcome: Proposal, causes: Sequence[Proposal]) -> Proposal:
-    if not (instrument := outcome.keys.get("instrument")):
+    if not (instrument := outcome.keys.get("instrument")) or "items" not in outcome.keys:
         return outcome
     key, items = instruments()[instrument][outcome.keys.get("scale", "total")], outcome.keys["items"]
     columns = dict(zip(range(1, key.form + 1) if len(items) == key.form else key.items, items, strict=True))

@@ -15,13 +15,19 @@ class Proposal:
     checks: list[str] = field(default_factory=list)  # what the data cannot settle
     aliases: set[str] = field(default_factory=set)  # other names by which the user may ask for it
 
+    @property
+    def columns(self) -> list[str]:
+        return self.keys.get("items") or [self.keys.get("column", self.name)]
+
     def as_table(self, section: str, **more: Any) -> str:
         lines = [f"[{section}.{toml_key(self.name)}]", *(comment(f"CHECK: {check}") for check in self.checks)]
         return "\n".join(lines + [_assignment(key, value) for key, value in (self.keys | more).items()])
 
     def as_comment(self) -> str:
         """One line that becomes an entry when its # is removed."""
-        keys = ", ".join(f"{key} = {toml_value(value)}" for key, value in self.keys.items())
+        # A question that is its column's name is its label anyway.
+        shown = {key: value for key, value in self.keys.items() if (key, value) != ("label", self.keys.get("column"))}
+        keys = ", ".join(f"{key} = {toml_value(value)}" for key, value in shown.items())
         check = f"  {comment('CHECK: ' + ' '.join(self.checks))}" if self.checks else ""
         return f"# {toml_key(self.name)} = {{{f' {keys} ' if keys else ''}}}{check}"
 

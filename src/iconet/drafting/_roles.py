@@ -20,6 +20,7 @@ _BOOKKEEPING = re.compile(
 )
 _BY_SUFFIX = re.compile(r".*(_complete|_TEXT|_DO(_.*)?)|SC\d+")
 _DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
+_AMOUNT = r"(?i)^[-+]?[\d.,:]+ ?([ap]m|h(ou)?r?s?|min(ute)?s?)?$"
 _SAMPLING = {
     "weight": re.compile(
         r"wtmec\dyr|(survey|sampl(e|ing)|final|person|design)(weight|wt|wgt)s?|pweight|dweight|pspwght"
@@ -44,7 +45,7 @@ def why_left_out(survey: Survey, name: str) -> str | None:
     if (
         _BOOKKEEPING.fullmatch(key)
         or _BY_SUFFIX.fullmatch(name)
-        or column.dtype.is_temporal()
+        or column.dtype in (pl.Date, pl.Datetime)
         or mostly_matches(column, _DATE)
     ):
         return "bookkeeping"
@@ -54,8 +55,8 @@ def why_left_out(survey: Survey, name: str) -> str | None:
         return "empty or the same for everyone"
     if column.dtype.is_integer() and len(column) > MOST_WORDS and column.n_unique() == len(column) == len(survey.table):
         return "bookkeeping" if column.is_sorted() or column.is_sorted(descending=True) else None
-    if not column.dtype.is_numeric():
-        words = column.cast(pl.String).filter(~column.cast(pl.String).str.contains(r"^[-+]?[\d.,]+$"))
+    if not column.dtype.is_numeric() and not column.dtype.is_temporal():
+        words = column.cast(pl.String).filter(~column.cast(pl.String).str.contains(_AMOUNT))
         if words.n_unique() > min(MOST_WORDS, max(len(column) / LEAST_PER_ANSWER, 2)):
             return "free text"
     return None

@@ -8,9 +8,10 @@ from iconet._errors import InputError, listing, suggest
 from iconet._toml import toml_value
 from iconet._words import squeeze
 from iconet.drafting._columns import ORDER_CHECK, missing_codes, propose_column
+from iconet.drafting._families import families
 from iconet.drafting._overlap import with_overlap
 from iconet.drafting._proposal import WIDTH, Proposal, comment
-from iconet.drafting._recognise import families, recognise
+from iconet.drafting._recognise import near_misses, recognise, totals
 from iconet.drafting._roles import find_sampling, why_left_out
 from iconet.reading import Survey, find_id
 from iconet.study import Study, instruments, require_one_row_each, sample_of
@@ -26,10 +27,11 @@ def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Seque
     """The text of a study file. Roles come from the user alone: without `causes`, candidates are commented out."""
     survey = sample_of(survey, survey.columns)
     id, found = survey.find(id) if id else find_id(survey), recognise(survey)
+    found += totals(survey, found)
     scores, levers, fixed = (
         [each for name in names for each in _asked(name, found, survey)] for names in (outcomes, causes, adjust)
     )
-    scores = scores or [each for instrument in found for each in _scales(instrument) if each not in levers + fixed]
+    scores = scores or [each for instrument in found for each in _usual(instrument) if each not in levers + fixed]
     everything = scores + levers + fixed
     for position, each in enumerate(everything):
         if each in everything[:position]:
@@ -47,10 +49,11 @@ def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Seque
     used = {each.keys.get("instrument") for each in everything}
     if unused := [each.keys["instrument"] for each in found if each.keys["instrument"] not in used]:
         parts.append(comment(f"Also recognised: {listing(unused)}."))
+    parts += ["\n".join(_wrapped(f"CHECK: {miss}")) for miss in near_misses(survey, found)]
     if not scores:
         parts.append('# CHECK: no instrument was recognised. Add an outcome:\n# [outcomes.mood]\n# column = "…"')
     if not causes:
-        taken = {id, *(column for each in everything + found for column in each.keys.get("items", each.aliases))}
+        taken = {id, *(column for each in everything + found for column in each.columns)}
         parts += _candidates(survey, [name for name in survey.columns if name not in taken])
     return "\n\n".join(parts) + "\n"
 
@@ -94,11 +97,11 @@ def _asked(name: str, found: list[Proposal], survey: Survey) -> list[Proposal]:
     scales = [each for instrument in found for each in _scales(instrument)]
     matches = [each for each in scales if squeeze(name) in map(squeeze, {each.name, *each.aliases})]
     # Among the columns phq1 to phq9, "phq9" means the instrument and not its last item.
-    is_item = any(name in instrument.keys["items"] for instrument in found)
+    is_item = any(name in instrument.columns for instrument in found)
     if name in survey.columns and not (matches and is_item):
         return [propose_column(survey, name)]
     if matches:
-        return matches
+        return [each for each in matches if each.keys.get("scale", "total") == "total"] or matches
     for prefix, columns in families(survey).items():
         if squeeze(prefix) == squeeze(name):
             return [_sum_of(survey, prefix, columns)]
@@ -113,7 +116,7 @@ def _asked(name: str, found: list[Proposal], survey: Survey) -> list[Proposal]:
 
 def _scales(instrument: Proposal) -> list[Proposal]:
     scales = instruments()[instrument.keys["instrument"]]
-    if len(scales) == 1:
+    if len(scales) == 1 or "scale" in instrument.keys or "items" not in instrument.keys:
         return [replace(instrument)]
     proposals = []
     for scale, key in scales.items():
@@ -122,8 +125,18 @@ def _scales(instrument: Proposal) -> list[Proposal]:
             keys["items"] = [keys["items"][number - 1] for number in key.items]
         names = {*instrument.aliases, *key.names}
         aliases = {scale, *names, *(f"{name}_{scale}" for name in names)}
-        proposals.append(Proposal(f"{instrument.name}_{scale}", keys, instrument.checks, aliases))
+        if scale == "total":
+            del keys["scale"]
+        proposals.append(
+            Proposal(f"{instrument.name}_{scale}".removesuffix("_total"), keys, instrument.checks, aliases)
+        )
     return proposals
+
+
+def _usual(instrument: Proposal) -> list[Proposal]:
+    """Its total, or else all its scales. A total beside its parts would count them twice."""
+    scales = _scales(instrument)
+    return [each for each in scales if "scale" not in each.keys] or scales
 
 
 def _sum_of(survey: Survey, prefix: str, columns: list[str]) -> Proposal:

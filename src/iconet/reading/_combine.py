@@ -7,8 +7,22 @@ import polars as pl
 
 from iconet._errors import InputError, count, listing
 from iconet._words import show
+from iconet.reading._numbers import whole_if_possible
 from iconet.reading._scan import Scan
 from iconet.reading._survey import Survey
+
+
+def join_key(surveys: list[Survey], id: str | None) -> str | None:
+    """The column to join on, unless the files only need stacking."""
+    if len(alike := {frozenset(survey.columns) for survey in surveys}) == 1:
+        return None
+    shared = sorted(frozenset.intersection(*alike))
+    if id is None and len(shared) != 1:
+        raise InputError(
+            f"The files share {'the columns ' + listing(shared) if shared else 'no column'}. "
+            "Name the id column to join them on, with --id-column or `id`."
+        )
+    return id or shared[0]
 
 
 def combine(surveys: list[Survey], id: str | None) -> Survey:
@@ -16,18 +30,12 @@ def combine(surveys: list[Survey], id: str | None) -> Survey:
     for survey in surveys:
         alike.setdefault(frozenset(survey.columns), []).append(survey)
     stacks = [_stack(group) for group in alike.values()]
-    if len(stacks) == 1:
+    if (key := join_key(stacks, id)) is None:
         return stacks[0]
-    shared = sorted(frozenset.intersection(*alike))
-    if id is None and len(shared) != 1:
-        raise InputError(
-            f"The files share {'the columns ' + listing(shared) if shared else 'no column'}. "
-            "Name the id column to join them on, with --id-column or `id`."
-        )
-    key = id or shared[0]
     stacks = [replace(each, rows=each.table.rename({each.find(key): key}), id=key) for each in stacks]
-    kind = _kind_of_id(stacks, key)
-    stacks = [replace(each, rows=each.table.cast({key: kind})) for each in stacks]
+    stacks = [
+        replace(each, rows=each.table.with_columns(ids)) for each, ids in zip(stacks, _alike(stacks, key), strict=True)
+    ]
     for survey in stacks:
         # Files of different people, such as two years of one survey, have columns in common in place of ids.
         others = [other.table for other in stacks if other is not survey]
@@ -39,17 +47,29 @@ def combine(surveys: list[Survey], id: str | None) -> Survey:
     return reduce(_join, stacks)
 
 
-def _kind_of_id(surveys: list[Survey], key: str) -> pl.DataType:
-    ids = [survey.table[key] for survey in surveys]
-    if all(each.dtype.is_numeric() for each in ids) or len({each.dtype for each in ids}) == 1:
-        return pl.concat([each.clear().to_frame() for each in ids], how="vertical_relaxed").dtypes[0]
-    for survey, texts in zip(surveys, (each.cast(pl.String) for each in ids), strict=True):
-        if len(padded := texts.filter(texts.str.contains(r"^0\d+$"))) and any(each.dtype.is_numeric() for each in ids):
-            raise InputError(
-                f"In {survey.source}, {key!r} is text such as {padded[0]}, but in another file it is numbers, which "
-                "may have lost their leading zeros. Save the ids the same way in all."
-            )
-    return pl.String()
+def _alike(surveys: list[Survey], key: str) -> list[pl.Series]:
+    """Each file's ids, in one type. Text is never taken for a number, since 1.1 and 1.10 may be two people."""
+    ids = [whole_if_possible(survey.table[key]) for survey in surveys]
+    if all(each.dtype.is_integer() for each in ids):
+        return [each.cast(pl.Int64) for each in ids]
+    if len({each.dtype for each in ids}) == 1 or all(each.dtype.is_numeric() for each in ids):
+        kind = pl.concat([each.clear().to_frame() for each in ids], how="vertical_relaxed").dtypes[0]
+        return [each.cast(kind) for each in ids]
+    texts = [
+        each.cast(pl.String).str.strip_suffix(".0") if each.dtype.is_float() else each.cast(pl.String) for each in ids
+    ]
+    numbers = [(own, each.cast(pl.Float64)) for own, each in zip(texts, ids, strict=True) if each.dtype.is_numeric()]
+    for at, own in enumerate(texts):
+        if own.str.contains(r"^(0|[1-9]\d*)\.0$").all():  # As pandas writes whole numbers beside a gap.
+            texts[at] = own = own.str.strip_suffix(".0")
+        for written, values in numbers:
+            unmatched = values.filter(~written.is_in(own.implode()))
+            if len(lost := own.filter(own.cast(pl.Float64, strict=False).is_in(unmatched.implode()))):
+                raise InputError(
+                    f"In {surveys[at].source}, {key!r} is text such as {lost[0]}, but in another file it is numbers, "
+                    "which may have lost their leading zeros or last digits. Save the ids the same way in all."
+                )
+    return texts
 
 
 def _stack(surveys: list[Survey]) -> Survey:
@@ -57,7 +77,8 @@ def _stack(surveys: list[Survey]) -> Survey:
     if len(scans := [each.rows for each in surveys if isinstance(each.rows, Scan)]) == len(surveys):
         rows: pl.DataFrame | Scan = Scan.stacked(scans) if len(scans) > 1 else scans[0]
     else:
-        rows = pl.concat([each.table[list(surveys[0].columns)] for each in surveys], how="vertical_relaxed")
+        tables = [pl.DataFrame([each.table[name] for name in surveys[0].columns]) for each in surveys]
+        rows = pl.concat(tables, how="vertical_relaxed")
     stack = surveys[0]
     for each in surveys[1:]:
         stack = _merged(stack, each, rows, f"Added {count(each.size, 'row', 'rows')} from {each.source}.")
@@ -72,7 +93,7 @@ def _join(first: Survey, second: Survey) -> Survey:
         raise InputError(f"{key} {show(min(in_both))} has several rows in both {both}, so they cannot be matched.")
     table = left.join(right, key, "full", coalesce=True, suffix="\0", maintain_order="left_right")
     for name in sorted({*left.columns} & {*right.columns} - {key}):
-        one, other = pl.col(name), pl.col(f"{name}\0")
+        one, other = (pl.selectors.by_name(each).as_expr() for each in (name, f"{name}\0"))
         kind = pl.Float64 if left[name].dtype.is_numeric() and right[name].dtype.is_numeric() else pl.String
         if len(clash := table.filter(one.cast(kind) != other.cast(kind))):
             raise InputError(f"{both} both have a column {name!r}, and disagree for {key} {clash[key][0]}. Rename one.")
@@ -99,4 +120,6 @@ def _merged(first: Survey, second: Survey, table: pl.DataFrame | Scan, note: str
         pl.concat([first.left_out, second.left_out], how="diagonal_relaxed"),
         (*first.notes, *second.notes, note),
         first.ambiguous | second.ambiguous,
+        first.respelt | second.respelt,
+        second.orders | first.orders,
     )

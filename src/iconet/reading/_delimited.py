@@ -16,15 +16,23 @@ import polars as pl
 from iconet._errors import InputError
 from iconet._limits import COLUMNS
 from iconet.reading import _layouts
+from iconet.reading._numbers import Reading
 from iconet.reading._survey import Survey
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What survey tools write. With more, short texts are often guessed wrong.
 SEPARATORS = ",;\t|"
+UNKNOWN = (
+    "its format is unknown. iconet reads CSV and TSV, Excel, SPSS, Stata, SAS, R's .rds and .RData, Parquet and Feather"
+)
+_NO_TABLE = re.compile(rb'%PDF-|\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)|\{\\rtf', re.IGNORECASE)
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x19]")
 _SMALL_CODES = frozenset(str(code) for code in range(-99, 100))
 
 
-def read(content: bytes, encoding: str | None, decimal: str | None) -> Survey:
+def read(content: bytes, encoding: str | None, reading: Reading) -> Survey:
     content = _as_utf8(content, encoding).removeprefix(codecs.BOM_UTF8)
+    if _NO_TABLE.match(content) or len(_CONTROL.findall(content, 0, 2000)) > 5:
+        raise InputError(UNKNOWN)
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if hint := re.match(rb'"?sep=([ -~\t])"?\n', content):
@@ -44,8 +52,11 @@ def read(content: bytes, encoding: str | None, decimal: str | None) -> Survey:
     width = widths.most_common(1)[0][0] if widths else len(header.names)
     if any(header.names[width:]) or any(any(record[len(header.names) :]) for record in below):
         _require_width(content, separator, skipped, len(header.names))
-    cells = _cells(content, separator, skipped, width, below)
-    return _layouts.assemble(header, cells, decimal, comma_locale=separator == ";")
+    ids = header.ids(reading.id)
+    cells = _cells(
+        content, separator, skipped, width, below, {at for at, name in enumerate(header.names) if name in ids}
+    )
+    return _layouts.assemble(header, cells, reading._replace(comma_locale=separator == ";"), {})
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> bytes:
@@ -55,6 +66,8 @@ def _as_utf8(content: bytes, encoding: str | None) -> bytes:
         except (LookupError, UnicodeError) as error:
             raise InputError(f"it cannot be decoded as {encoding} ({error})") from error
     best = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if best is None and _CONTROL.search(content, 0, 2000):
+        raise InputError(UNKNOWN)
     if best is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its encoding")
     return content if best.encoding == "utf_8" else str(best).encode()
@@ -83,14 +96,16 @@ def _separator(content: bytes) -> str:
     return best if beats else ","
 
 
-def _cells(content: bytes, separator: str, skipped: int, width: int, sample: list[list[str]]) -> pl.DataFrame:
+def _cells(
+    content: bytes, separator: str, skipped: int, width: int, sample: list[list[str]], ids: set[int]
+) -> pl.DataFrame:
     """Every cell as text, but for columns of one- and two-digit codes, which Polars reads far faster as numbers."""
     mark = separator.encode()
     if b'"' in content and mark + b' "' in content:  # Polars sees a quote only right after the separator.
         content = re.sub(b"(" + re.escape(mark) + rb') +(?=")|("[^"]*")', rb"\1\2", content)
     sampled = [record for record in sample if len(record) == width]
     values = [set(column) - {""} for column in zip(*sampled, strict=True)] if len(sample) > 200 else []
-    codes = {i for i, seen in enumerate(values) if 0 < len(seen) <= 20 and seen <= _SMALL_CODES}
+    codes = {i for i, seen in enumerate(values) if 0 < len(seen) <= 20 and seen <= _SMALL_CODES} - ids
 
     def parse(numeric: set[int]) -> pl.DataFrame:
         schema = {f"column_{i + 1}": pl.Int32 if i in numeric else pl.String for i in range(width)}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from iconet._words import squeeze
+from iconet._words import fold, squeeze
 from iconet.reading._survey import Survey
 
 # Names that mean a person, that mostly do, that may also mean a study or a party, and that may mean anything.
@@ -24,6 +24,16 @@ def is_named_as_id(name: str) -> bool:
     return any(pattern.fullmatch(squeeze(name)) for pattern in _NAMES)
 
 
+def ids_among(names: Collection[str], id: str | None) -> list[str]:
+    """The columns of a file that may turn out to be its ids, and so must be read as they are written."""
+    return [
+        name
+        for name in names
+        if (id and fold(name) == fold(id))
+        or any(each.fullmatch(squeeze(name)) for each in _NAMES if each is not _VAGUE)
+    ]
+
+
 def find_id(survey: Survey, but: Collection[str | None] = ()) -> str | None:
     """By its name and its values, which repeat if people answered several times. `but` are columns with other roles."""
     if survey.id:
@@ -32,6 +42,7 @@ def find_id(survey: Survey, but: Collection[str | None] = ()) -> str | None:
         for name in survey.columns:
             if (
                 name not in but
+                and name not in survey.respelt
                 and pattern.fullmatch(squeeze(name))
                 and _holds_ids(survey.rows.get_column(name), pattern)
             ):

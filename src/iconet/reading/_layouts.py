@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from iconet._errors import InputError, count
-from iconet._words import as_number, fold
-from iconet.reading._numbers import typed
+from iconet._words import as_number, fold, literal
+from iconet.reading._ids import ids_among
+from iconet.reading._numbers import Reading, typed
+from iconet.reading._qualtrics import is_label_row
 from iconet.reading._survey import Survey
 
 SAMPLE = 1000  # Records from which the layout is worked out.
@@ -23,6 +26,14 @@ class Header:
     labels: list[str]
     rows: int  # how many records lie above the first answer
     titles: int = 0  # how many of those that are not empty lie above the header
+
+    @property
+    def is_redcap(self) -> bool:
+        """Its first column is then the id, under any name."""
+        return any(fold(name) in ("redcap_event_name", "redcap_repeat_instance", "eventname") for name in self.names)
+
+    def ids(self, id: str | None) -> list[str]:
+        return [*self.names[: self.is_redcap], *ids_among(self.names, id)]
 
 
 def find_header(records: list[list[str]]) -> Header:
@@ -48,7 +59,9 @@ def _header(first: list[str], below: list[list[str]]) -> Header:
     second = below[0] if below else []
     if any(cell.startswith('{"ImportId"') for row in below[1:2] for cell in row):
         return Header(first, second, 3)
-    if any(_QUALTRICS.get(name) == text for name, text in zip(first, second, strict=False)):
+    if is_label_row(first, second) or any(
+        _QUALTRICS.get(name) == text for name, text in zip(first, second, strict=False)
+    ):
         # Qualtrics's older exports number their own columns, and name them below.
         return Header([b if re.fullmatch(r"V\d+", a) else a for a, b in zip(first, second, strict=True)], second, 2)
     if _spans(first, below):
@@ -90,25 +103,28 @@ def _describes(below: list[list[str]]) -> bool:
     return len(tops) > 2 and all(as_number(top) is None for top in tops) and len(set(tops)) > 0.7 * len(tops)
 
 
-def assemble(header: Header, cells: pl.DataFrame, decimal: str | None, comma_locale: bool) -> Survey:
-    """The survey in these cells, which lie under the header."""
+def assemble(header: Header, cells: pl.DataFrame, reading: Reading, numbers: Mapping[int, Collection[str]]) -> Survey:
+    """The survey in these cells, which lie under the header. `numbers` are those that each column holds as such."""
     cells, notes = _answered(cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None)))
     if header.titles:
         notes.insert(0, f"Skipped {count(header.titles, 'row', 'rows')} above the header.")
     named = (header.names + [""] * cells.width)[: cells.width]
     kept = [i for i, name in enumerate(named) if name or cells.to_series(i).count()]
-    names = dict(zip(_distinct([named[i] or f"column {i + 1}" for i in kept]), kept, strict=True))
-    table, ambiguous, more = typed(
-        pl.DataFrame({name: cells.to_series(i) for name, i in names.items()}), decimal, comma_locale
+    names = dict(zip(distinct([literal(named[i]) or f"column {i + 1}" for i in kept]), kept, strict=True))
+    table, ambiguous, respelt, more = typed(
+        pl.DataFrame({name: cells.to_series(i) for name, i in names.items()}),
+        reading,
+        {*header.ids(reading.id)} & {*names},
+        {name: numbers.get(i, ()) for name, i in names.items()},
     )
     labels = {name: header.labels[i] for name, i in names.items() if i < len(header.labels)}
-    is_redcap = any(fold(name) in ("redcap_event_name", "redcap_repeat_instance", "eventname") for name in names)
     return Survey(
         table,
         labels={name: label for name, label in labels.items() if label and label != name},
-        id=table.columns[0] if is_redcap else None,
+        id=table.columns[0] if header.is_redcap else None,
         notes=(*notes, *more),
         ambiguous=ambiguous,
+        respelt=respelt,
     )
 
 
@@ -126,13 +142,13 @@ def _answered(cells: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     return cells, notes
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct(names: list[str]) -> list[str]:
     """Every copy of a repeated name gets a number, so that the bare name picks none of them by accident."""
-    total, so_far, distinct = Counter(names), Counter[str](), []
+    total, so_far, found = Counter(names), Counter[str](), []
     for name in names:
         candidate = name
         while total[name] > 1 and candidate in total:
             so_far[name] += 1
             candidate = f"{name} ({so_far[name]})"
-        distinct.append(candidate)
-    return distinct
+        found.append(candidate)
+    return found

@@ -23,7 +23,7 @@ def is_dictionary(survey: Survey) -> bool:
 
 
 def with_dictionary(survey: Survey, dictionary: Survey) -> Survey:
-    labels, value_labels, identifying = {}, {}, set()
+    labels, value_labels, identifying = {}, dict[str, dict[float | str, str]](), set()
     for row in dictionary.table.iter_rows(named=True):
         name, kind, label, choices, identifier = (
             str(row.get(a) or row.get(b) or "") for a, b in [*_COLUMNS, _IDENTIFIER]
@@ -39,7 +39,7 @@ def with_dictionary(survey: Survey, dictionary: Survey) -> Survey:
                 column = f"{name}___{code.lower().replace('-', '_')}"
                 labels[column], value_labels[column] = f"{label} - {word}", {0.0: "Unchecked", 1.0: "Checked"}
         elif kind in ("radio", "dropdown", *_BUILT_IN):
-            value_labels[name] = {n: word for code, word in words.items() if (n := as_number(code)) is not None}
+            value_labels[name] = {code if (n := as_number(code)) is None else n: w for code, w in words.items() if code}
     return replace(
         survey,
         labels=survey.labels | {name: label for name, label in labels.items() if name in survey.columns and label},

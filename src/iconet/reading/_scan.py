@@ -1,6 +1,6 @@
 """Rows that stay in their Parquet files until they are needed, so that memory does not grow with a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,10 @@ from iconet._errors import InputError, reason
 _CELLS = 20_000_000  # Read at once, however few of their rows are wanted.
 
 
+def scan_file(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Scan:
     """It offers what a `Survey` needs of a Polars table."""
@@ -24,15 +28,22 @@ class Scan:
     held: pl.DataFrame = field(default_factory=pl.DataFrame)  # the columns of them that are read already
 
     @classmethod
-    def of(cls, path: Path) -> Self:
-        frame = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-        size = frame.select(pl.len()).collect().item()
+    def of(cls, path: Path, partitions: Mapping[str, object]) -> Self:
+        """`partitions` are further columns, each with one value for all rows."""
+        frame = scan_file(path)
+        size, kinds = frame.select(pl.len()).collect().item(), frame.collect_schema()
+        wrapped = (
+            pl.nth(at).ext.storage() for at, kind in enumerate(kinds.dtypes()) if isinstance(kind, pl.BaseExtension)
+        )
+        frame = frame.with_columns(
+            *wrapped, **{name: pl.lit(own) for name, own in partitions.items() if name not in kinds}
+        )
         return cls(((path, frame, size),), frame.collect_schema(), np.arange(size, dtype=np.uint32))
 
     @classmethod
     def stacked(cls, scans: Sequence["Scan"]) -> Self:
         """Files with the same columns, one under the other."""
-        empty = [pl.DataFrame(schema=scan.schema)[scans[0].columns] for scan in scans]
+        empty = [pl.DataFrame(schema={name: scan.schema[name] for name in scans[0].columns}) for scan in scans]
         starts = np.cumsum([0, *(sum(size for *_, size in scan.files) for scan in scans)], dtype=np.uint32)
         rows = np.concatenate([start + scan.rows for start, scan in zip(starts, scans, strict=False)])
         return cls(sum((scan.files for scan in scans), ()), pl.concat(empty, how="vertical_relaxed").schema, rows)
@@ -50,11 +61,20 @@ class Scan:
     def slice(self, start: int, size: int) -> Self:
         return replace(self, rows=self.rows[start : start + size], held=pl.DataFrame())
 
+    def with_columns(self, column: pl.Expr) -> Self:
+        """The expression must keep its column's name and type."""
+        files = tuple((path, frame.with_columns(column), size) for path, frame, size in self.files)
+        return replace(self, files=files, held=pl.DataFrame())
+
     def get_column(self, name: str) -> pl.Series:
         return (self.held if name in self.held else self.read([name]))[name]
 
     def whole(self) -> pl.DataFrame:
-        return self.held[self.columns] if self.held.width == len(self.schema) else self.read(self.columns)
+        return (
+            pl.DataFrame([self.held[name] for name in self.columns])
+            if self.held.width == len(self.schema)
+            else self.read(self.columns)
+        )
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
         kinds = {name: self.schema[name] for name in columns}

@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from iconet._errors import InputError, suggest
-from iconet._words import fold
+from iconet._words import fold, literal
 from iconet.reading._scan import Scan
 
 PART = 200_000  # Rows that are worked on at once. A Parquet file with more is not loaded whole.
@@ -23,8 +23,8 @@ class Survey:
     source: str = "the table"
     #: The question behind each column.
     labels: dict[str, str] = field(default_factory=dict)
-    #: The words for each column's codes.
-    value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
+    #: The words for each column's codes, which are numbers unless the file has letters for them.
+    value_labels: dict[str, dict[float | str, str]] = field(default_factory=dict)
     #: The codes that the file itself declares missing. They are already gaps in `table`.
     missing: dict[str, list[float]] = field(default_factory=dict)
     #: Columns that the file marks as unordered.
@@ -39,10 +39,17 @@ class Survey:
     notes: tuple[str, ...] = ()
     #: Columns that can be read in two ways, each with the message for anyone who uses it.
     ambiguous: dict[str, str] = field(default_factory=dict)
-    #: The words of a pandas table's ordered categories, lowest first.
+    #: Columns in which reading changed how a cell is written, each with one such cell. None can serve as an id.
+    respelt: dict[str, str] = field(default_factory=dict)
+    #: The levels of ordered factors and categories, lowest first.
     orders: dict[str, list[str]] = field(default_factory=dict)
     #: The index of a pandas table, or the row numbers that these rows had in a larger survey.
     index: pl.Series | None = None
+
+    def __post_init__(self) -> None:
+        if renamed := {name: literal(name) for name in self.rows.columns if literal(name) != name}:
+            table = self.rows.whole() if isinstance(self.rows, Scan) else self.rows
+            object.__setattr__(self, "rows", table.rename(renamed))
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -80,6 +87,16 @@ class Survey:
         found = self.find(name)
         if found in self.ambiguous:
             raise InputError(f"In {self.source}, column {found!r} {self.ambiguous[found]}")
+        return self.rows.get_column(found)
+
+    def ids(self, name: str) -> pl.Series:
+        """A column that tells people apart, exactly as it was written."""
+        found = self.find(name)
+        if found in self.respelt:
+            raise InputError(
+                f"In {self.source}, column {found!r} was read as numbers, which changed {self.respelt[found]!r}. To "
+                f"keep its ids as they are written, read the file with id={found!r}."
+            )
         return self.rows.get_column(found)
 
     def only(self, chosen: pl.Series) -> "Survey":

@@ -8,6 +8,7 @@ import polars as pl
 from narwhals import dependencies
 
 from iconet._errors import InputError
+from iconet.reading._arrow import from_table
 from iconet.reading._files import read
 from iconet.reading._ids import is_named_as_id
 from iconet.reading._survey import Survey
@@ -25,8 +26,10 @@ def as_survey(data: Data, id: str | None = None, columns: Collection[str] = ()) 
         return read(*paths, id=id)
     if dependencies.is_pandas_dataframe(data):
         return _from_pandas(data, id, columns)
-    if isinstance(data, pl.DataFrame | pl.LazyFrame) or dependencies.is_pyarrow_table(data):
-        return Survey(data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data))
+    if dependencies.is_pyarrow_table(data):
+        return from_table(data)
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return Survey(data.collect() if isinstance(data, pl.LazyFrame) else data)
     raise InputError(f"Expected a path, a Survey, or a pandas, Polars or Arrow table, but got {type(data).__name__}.")
 
 
@@ -38,7 +41,9 @@ def like(data: Data, table: pl.DataFrame) -> Any:
 
 
 def _from_pandas(frame: Any, id: str | None, wanted: Collection[str]) -> Survey:
-    frame = frame.rename(columns=str)
+    # The levels of a MultiIndex are joined, as in phq9_t1.
+    parts = (name if isinstance(name, tuple) else [name] for name in frame.columns)
+    frame = frame.set_axis(["_".join(filter(None, map(str, each))) for each in parts], axis="columns")
     if frame.index.name in wanted and frame.index.name not in frame:
         frame = frame.reset_index()
     for level in (name for name in frame.index.names if id is None and is_named_as_id(str(name)) and name not in frame):
@@ -66,5 +71,6 @@ def _from_pandas(frame: Any, id: str | None, wanted: Collection[str]) -> Survey:
 
 def _series(column: Any) -> pl.Series:
     """Arrow holds one type per column, so a column that mixes numbers and words becomes text."""
+    column = column.sparse.to_dense() if hasattr(column, "sparse") else column
     column = (column.astype(object) if column.dtype == "category" else column).infer_objects()
     return pl.from_pandas(column.astype("string") if column.dtype == object else column)  # type: ignore[return-value]

@@ -1,9 +1,12 @@
 """What the columns mean: the study, the instruments, and from a survey's answers to scores and arrays."""
 
+from iconet.study._amounts import unit_of
 from iconet.study._codebook import Codebook, Coded
 from iconet.study._cohort import Cohort
+from iconet.study._contradictions import coding_in_labels, is_absurd, is_bare
 from iconet.study._instruments import Key, instruments
 from iconet.study._item import Item, answers
+from iconet.study._measure import Measure
 from iconet.study._prepare import Prepared, prepare, settle
 from iconet.study._rows import ids, kept, passing, require_one_row_each, with_ids
 from iconet.study._sample import drawn, sample_of
@@ -28,6 +31,7 @@ __all__ = [
     "Entry",
     "Item",
     "Key",
+    "Measure",
     "Outcome",
     "Prepared",
     "Scorer",
@@ -39,10 +43,13 @@ __all__ = [
     "answers",
     "as_study",
     "asked_items",
+    "coding_in_labels",
     "drawn",
     "ids",
     "in_order",
     "instruments",
+    "is_absurd",
+    "is_bare",
     "is_no_answer",
     "kept",
     "likely_refusals",
@@ -56,5 +63,6 @@ __all__ = [
     "score_all",
     "settle",
     "study_text",
+    "unit_of",
     "with_ids",
 ]

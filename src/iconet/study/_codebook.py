@@ -13,6 +13,7 @@ from iconet._errors import InputError, count, suggest
 from iconet._scale import Scale
 from iconet._words import fold, show
 from iconet.reading import Survey
+from iconet.study._item import UnknownAnswerError
 from iconet.study._parts import Split
 from iconet.study._rows import ids
 from iconet.study._sampling import Sampling
@@ -135,7 +136,11 @@ class Codebook(msgspec.Struct, frozen=True):
     def scored(self, scorer: Scorer, need_outcomes: bool = True) -> dict[str, Scored]:
         scored = {}
         for at, variable in enumerate(self.causes + self.outcomes if need_outcomes else self.causes):
-            scored[variable.name] = scorer(variable.measure)
+            try:
+                scored[variable.name] = scorer(variable.measure)
+            except UnknownAnswerError as error:
+                again = " After a change to the study, fit again." if variable.measure.heading in str(error) else ""
+                raise InputError(f"{error}{again}") from None
             _stop_at_new_strays(variable, scored[variable.name], scorer.survey, is_cause=at < len(self.causes))
         return scored
 

@@ -7,16 +7,20 @@ from typing import Literal, TypeAlias
 import msgspec
 import polars as pl
 
-from iconet._errors import InputError, count, listing
-from iconet._toml import toml_value
+from iconet._errors import InputError
 from iconet._words import as_number, fold, show
 from iconet.reading import Survey
+from iconet.study._amounts import Unit, in_unit
 from iconet.study._suspects import is_refusal_code
 from iconet.study._thresholds import FEWEST
 from iconet.study._vocabulary import is_no_answer, look_up, split_number
 
 AnswerKind: TypeAlias = Literal["number", "refusal code", "words", "refusal words"]
 POOLED = "(a rare answer)"  # What stands for the pooled answers in a result or a form.
+
+
+class UnknownAnswerError(InputError):
+    """A column holds a value that is neither an answer nor declared missing."""
 
 
 class Pool(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,6 +46,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     reverse: bool = False
     self_harm: bool = False
     pool: Pool | None = None
+    unit: Unit | None = None  # of a time or a duration
+    day_starts: float = 0.0  # the lowest time of day; an earlier one counts as the next day's
 
     def code(self, value: object) -> float | None:
         """The code of one answer, NaN if it is declared missing, or None if it is neither."""
@@ -55,6 +61,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
                 return code
             if isinstance(value, bool):
                 number = float(value)
+            elif self.unit and number is None:
+                return self._within_range(in_unit(text, self.unit))
             elif number is None and beside is not None and (self.range or beside in self._missing_numbers):
                 number = beside
         if number is None or math.isinf(number):
@@ -63,8 +71,9 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
             return math.nan
         if self.numbers is not None:
             return dict(self.numbers).get(number)
-        low, high = self.range or (number, number)
-        return number if low <= number <= high and not (self.whole and number % 1) else None
+        if self.unit == "time of day":
+            return self._within_range(self._as_hours(number))
+        return None if self.whole and number % 1 else self._within_range(number)
 
     @property
     def choices(self) -> list[tuple[float, str]]:
@@ -72,7 +81,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         low, high = self.range or (0, math.inf)
         codes = (
             [low + step for step in range(int(high - low) + 1)]
-            if high - low < 12 and (self.whole or self.words)
+            if high - low < 12 and (self.whole or self.words) and not self.unit
             else []
         )
         return [
@@ -100,13 +109,14 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     def read(self, survey: Survey, heading: str) -> pl.Series:
         """The column's codes, with null for a gap."""
         column = answers(survey, self.column)
-        if column.dtype.is_numeric() and self.numbers is None and (plain := self._if_plain(column)) is not None:
+        is_own_code = column.dtype.is_numeric() and self.numbers is None and self.unit != "time of day"
+        if is_own_code and (plain := self._if_plain(column)) is not None:
             return plain
         codes = {value: self.code(value) for value in column.drop_nulls().unique()}
         if self.pool:
             codes |= dict.fromkeys(self._pooled_among(column, self.pool), self.pool.code)
-        if unknown := [value for value, code in codes.items() if code is None]:
-            raise self._unknown(column, unknown, survey, heading)
+        if None in codes.values():
+            raise UnknownAnswerError(f"In {survey.source}, column {self.column!r} holds a value that is no answer.")
         self._check_numbering(codes, survey, heading)
         return column.replace_strict(codes, default=None, return_dtype=pl.Float64).fill_nan(None)
 
@@ -114,6 +124,21 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     def _missing_numbers(self) -> list[float]:
         numbers = (as_number(code) if isinstance(code, str) else code for code in self.missing)
         return [float(number) for number in numbers if number is not None]
+
+    def _as_hours(self, number: float) -> float | None:
+        """A time of day that is a bare number: 23.5 or 2330. On a form, 23.3 could as well mean half past."""
+        if 100 <= number < 2400 and number % 100 < 60:
+            return number // 100 + number % 100 / 60
+        is_plain = min(0, self.day_starts) <= number <= 24 + max(0, self.day_starts)
+        return number if is_plain and not (self.whole and number % 0.25) else None
+
+    def _within_range(self, number: float | None) -> float | None:
+        if number is None:
+            return None
+        if self.unit == "time of day" and not self.day_starts <= number < self.day_starts + 24:
+            number = (number - self.day_starts) % 24 + self.day_starts
+        low, high = self.range or (number, number)
+        return number if low <= number <= high else None
 
     def _pooled_among(self, column: pl.Series, pool: Pool) -> list[object]:
         """The column's rare answers. One that many gave is not rare, and shows a file that is coded differently."""
@@ -142,6 +167,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
 
         It is not in "2 or 3" among bare numbers, nor where known words show that the author counts differently.
         """
+        if self.unit:
+            return
         given = {text: code for text, code in codes.items() if isinstance(text, str) and not self.is_gap(text)}
         given = {text: code for text, code in given.items() if not self.may_be_pooled(text)}
         numbered = {text: number for text in given if (number := split_number(text)[0]) is not None}
@@ -155,28 +182,6 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
                     f"In {survey.source}, column {self.column!r} holds {show(text)}, whose number may not be its code. "
                     f"Correct the file, or list all the `answers`, lowest first, under {heading}."
                 )
-
-    def _unknown(self, column: pl.Series, unknown: list[object], survey: Survey, heading: str) -> InputError:
-        counts = column.filter(column.is_in(unknown)).rename("value").value_counts()
-        counts = counts.sort("count", "value", descending=[True, False])
-        found = listing((f"{show(value)} ({count(times, 'time', 'times')})" for value, times in counts.rows()), 5)
-        expected = [show(each) for each in (*sorted(dict(self.numbers or ())), *self.words)]
-        if self.numbers is None:
-            span = f" from {show(self.range[0])} to {show(self.range[1])}" if self.range else ""
-            expected.insert(0, f"{'whole numbers' if self.whole else 'numbers'}{span}")
-        advice = ["Correct the file, or the study's `range` or `answers`."]
-        if self.whole and self.range and self.numbers is None:
-            low, high = self.range
-            if (high + 1 if low == 0 else low - 1) in unknown:
-                advice.append(f"If its codes count from {show(1 - low)}, add codes_from = {show(1 - low)}.")
-        if missing := [value for value in counts["value"].head(5) if value not in (math.inf, -math.inf)]:
-            advice.append(
-                f"If that means no answer, write missing = {toml_value([*self.missing, *missing])} under {heading}."
-            )
-        problem = (
-            f"In {survey.source}, column {self.column!r} holds {found}, but its answers are {listing(expected, 8)}."
-        )
-        return InputError(" ".join([problem, *advice]))
 
 
 def extremes(column: pl.Series) -> tuple[float, float]:
@@ -196,4 +201,10 @@ def answers(survey: Survey, name: str) -> pl.Series:
         return (column.cast(pl.String) if column.dtype == pl.Float32 else column).cast(pl.Float64).fill_nan(None)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         return column.cast(pl.String)
+    if column.dtype in (pl.Time, pl.Duration):  # As a text file would hold them.
+        seconds = column.cast(pl.Duration("ms")).dt.total_seconds()
+        shown = {
+            each: f"{each // 3600:02}:{each // 60 % 60:02}:{each % 60:02}" for each in seconds.drop_nulls().unique()
+        }
+        return seconds.replace_strict(shown, default=None, return_dtype=pl.String)
     raise InputError(f"In {survey.source}, column {name!r} holds {column.dtype}, which is neither numbers nor words.")

@@ -36,6 +36,8 @@ class Split(msgspec.Struct, frozen=True):
         taken = [i for part in parts.values() for i in part]
         rest = tuple(i for i in range(len(columns)) if i not in taken)
         whole = f"{' and '.join(parts)} cannot be split off from {outcome.name}"
+        if measure.table or measure.components:
+            raise InputError(f"{whole}, which is no sum of its items. Leave out the cause or the outcome.")
         if not rest:
             raise InputError(f"{whole}: nothing of the score would be left. Leave out the cause or the outcome.")
         ends = measure.items[0].range

@@ -18,7 +18,7 @@ SOME = 20_000  # People whose rows are enough to show why ids repeat.
 
 def ids(survey: Survey, column: str | None) -> pl.Series:
     """The id column, or else a pandas table's index, or else the row number."""
-    return (survey.rows.get_column(survey.find(column)) if column else survey.row_ids).alias("id")
+    return (survey.ids(column) if column else survey.row_ids).alias("id")
 
 
 def with_ids(survey: Survey, column: str | None, wanted: Collection[str]) -> Survey:

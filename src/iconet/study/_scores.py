@@ -8,6 +8,7 @@ import polars as pl
 from iconet._errors import InputError
 from iconet._notes import Notes
 from iconet.reading import Survey
+from iconet.study._advice import codes_of
 from iconet.study._contradictions import check_coding
 from iconet.study._instruments import find_scales
 from iconet.study._measure import Measure
@@ -51,8 +52,9 @@ class Scorer:
         codes = []
         for item in measure.items + measure.others:
             if (key := msgspec.msgpack.encode(item)) not in self._codes:
-                self._codes[key] = item.read(self.survey, measure.heading)
+                self._codes[key] = codes_of(measure, item, self.survey)
             codes.append(self._codes[key])
+        codes = measure.implied(codes)
         return Scored(codes, *measure.score(codes))
 
 
@@ -115,22 +117,28 @@ def any_raised(flags: dict[str, pl.Series]) -> pl.Series:
 
 
 def _each_scale(study: Study) -> Study:
-    """Under [scales], an instrument with no `scale` stands for all of its scales."""
+    """Under [scales], an instrument with no `scale` stands for all of its scales. Its total keeps the entry's name."""
     scales: dict[str, Entry] = {}
     for name, entry in study.scales.items():
         try:
             several = list(find_scales(entry.instrument)) if entry.instrument and not entry.scale else []
         except InputError as error:
             raise InputError(f"Under {study.heading(name)}: {error}") from error
-        each = {f"{name}_{scale}": msgspec.structs.replace(entry, scale=scale) for scale in several}
-        scales |= {key: e for key, e in each.items() if key not in study.entries} if len(each) > 1 else {name: entry}
+        each = {
+            f"{name}_{scale}".removesuffix("_total"): msgspec.structs.replace(entry, scale=scale) for scale in several
+        }
+        scales |= (
+            {key: e for key, e in each.items() if key == name or key not in study.entries}
+            if len(each) > 1
+            else {name: entry}
+        )
     return msgspec.structs.replace(study, scales=scales)
 
 
 def _alpha(measure: Measure, scored: Scored) -> float | None:
     """Cronbach's alpha, among the people who answered every item."""
     size = len(measure.items)
-    if size < 2 or scored.tally.complete < 3 or measure.scoring not in ("sum", "mean"):
+    if size < 2 or scored.tally.complete < 3 or not measure.is_sum:
         return None
     keyed = measure.keyed(scored.codes).lazy()
     complete = keyed.filter(pl.lit(scored.gaps == 0)) if scored.gaps.max() else keyed

@@ -14,10 +14,12 @@ import msgspec
 from iconet._errors import InputError, suggest
 from iconet._limits import STUDY_KB
 from iconet._toml import toml_key
-from iconet._words import fold
+from iconet._words import fold, literal
 
 Value: TypeAlias = bool | float | str
 Edge: TypeAlias = tuple[str, str]
+# Spaces that come with text pasted from a page or a word processor, look like any other, and are none to TOML.
+_PASTED = str.maketrans("\u00a0\u2007\u2009\u202f\u3000", "     ", "\u200b\ufeff")
 Record = TypeVar("Record", bound=msgspec.Struct)
 
 
@@ -35,6 +37,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     missing: tuple[float | str, ...] = ()
     codes_from: int | None = None
     codes: tuple[float, ...] = ()
+    printed_order: bool | None = None
     reverse: tuple[str | int, ...] = ()
     already_reversed: bool | tuple[str | int, ...] = False
     check_coding: bool = True
@@ -61,9 +64,11 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             )
         if self.codes_from is not None and not (self.items or self.answers):
             raise ValueError("`codes_from` applies to `items`, or to a list of `answers`")
+        if self.printed_order and not self.instrument:
+            raise ValueError("`printed_order` applies to the items of an `instrument`")
         if self.kind == "nominal" and (self.items or self.instrument):
             raise ValueError("a score made of items cannot be nominal")
-        for key in ("codes", "reverse", "already_reversed", "score", "rescale", "max_gaps"):
+        for key in ("codes", "printed_order", "reverse", "already_reversed", "score", "rescale", "max_gaps"):
             if getattr(self, key) and not self.items:
                 raise ValueError(f"`{key}` applies to a score made of `items`")
 
@@ -128,6 +133,10 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         names = [*self.outcomes, *self.causes, *self.scales]
         if len(set(names)) < len(names):
             raise ValueError(f"{max(names, key=names.count)!r} is listed twice. Give it one role")
+        for name in (name for name in names if literal(name) != name):
+            raise ValueError(
+                f"a name cannot start with ^ and end in $, as {name!r} does. Rename the column or the entry"
+            )
         for name, outcome in self.outcomes.items():
             if outcome.kind == "nominal":
                 raise ValueError(f"the outcome {name!r} is nominal, but an outcome needs an order")
@@ -209,7 +218,7 @@ StudyLike: TypeAlias = Study | Mapping[str, Any] | str | os.PathLike[str]
 def study_text(path: str | os.PathLike[str]) -> str:
     try:
         STUDY_KB.check(Path(path).stat().st_size // 1000, f"The study {path} has")
-        return Path(path).read_text("utf-8-sig")
+        return Path(path).read_text("utf-8-sig").translate(_PASTED)
     except OSError as error:
         raise InputError(f"Cannot read the study {path}: {error.strerror}.") from error
     except UnicodeError as error:

@@ -31,6 +31,19 @@ def likely_refusals(values: Floats, counts: Ints) -> list[float]:
     return [*rest[:bottom].tolist(), *values[len(rest) :].tolist()]
 
 
+def refusals_among(values: list[float], lowest: float, highest: float) -> list[float]:
+    """Of sorted values, the customary refusal codes that lie apart from a range and from the other values.
+
+    >>> refusals_among([0, 1, 2, 3, 7, 9], 0, 3), refusals_among([0, 1, 2, 3, 4, 5, 6, 7], 0, 3)
+    ([7, 9], [])
+    """
+    top = max([highest, *(value for value in values if value not in _HIGH)])
+    bottom = min([lowest, *(value for value in values if value not in _LOW)])
+    while top + 1 in values:
+        top += 1
+    return [value for value in values if value > top or (value < bottom and (bottom >= 0 or bottom - value > 1))]
+
+
 def gross_outliers(values: Floats, counts: Ints) -> list[float]:
     """Values so far from all the others that they must be slips, and would decide a slope on their own."""
     low, high = values[np.searchsorted(counts.cumsum(), np.array([0.02, 0.98]) * counts.sum())]

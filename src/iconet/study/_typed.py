@@ -28,7 +28,7 @@ class Answers(msgspec.Struct, forbid_unknown_fields=True):
         scorer, answers = Scorer(row), cls()
         for variable in codebook.causes + codebook.outcomes:
             scored = scorer(variable.measure)
-            if variable in codebook.causes or len(variable.measure.items) == 1:
+            if variable in codebook.causes or variable.measure.is_column:
                 value = scored.scores[0]
                 answers.values[variable.name] = value if value is None else variable.as_given(float(value))
                 if variable.measure.pooled(scored.codes)[0]:
@@ -62,14 +62,14 @@ class Answers(msgspec.Struct, forbid_unknown_fields=True):
     def _scored(self, variable: Variable, codes: dict[str, float | None], from_items: bool) -> Scored:
         measure, given = variable.measure, self.values.get(variable.name)
         columns = [pl.Series([codes.get(item.column)], dtype=pl.Float64) for item in measure.items + measure.others]
-        score, gaps = measure.score(columns)
+        score, gaps = measure.score(columns := measure.implied(columns))
         if given in (None, ""):
-            return Scored(columns, score if from_items or len(measure.items) == 1 else score.clear(1), gaps)
+            return Scored(columns, score if from_items or measure.is_column else score.clear(1), gaps)
         if measure.pool and (given == POOLED or measure.items[0].may_be_pooled(given)):
             columns = [pl.Series([measure.pool.code])]
             return Scored(columns, *measure.score(columns))
         value = _value(variable, given)
-        if len(measure.items) == 1:
+        if measure.is_column:
             columns[0] = pl.Series([value])
         if from_items and gaps[0] == 0 and score[0] is not None and not math.isclose(score[0], value, abs_tol=0.01):
             raise InputError(
@@ -84,14 +84,16 @@ def asked_items(codebook: Codebook) -> dict[str, Item]:
         item.column: item
         for variable in codebook.outcomes + codebook.causes
         for item in variable.measure.items + variable.measure.others
-        if len(variable.measure.items) > 1 and (item.self_harm or variable in codebook.outcomes)
+        if not variable.measure.is_column and (item.self_harm or variable in codebook.outcomes)
     }
 
 
 def _code(item: Item, given: float | str | None) -> float | None:
     if given in (None, ""):
         return None
-    code = Item(column=item.column, range=item.range, whole=item.whole, words=item.words).code(given)
+    code = Item(
+        column=item.column, range=item.range, whole=item.whole and not item.unit, words=item.words, unit=item.unit
+    ).code(given)
     if code is None:
         raise InputError(f"The item {item.column} cannot be {show(given)}.")
     return None if math.isnan(code) else code
@@ -99,7 +101,9 @@ def _code(item: Item, given: float | str | None) -> float | None:
 
 def _value(variable: Variable, given: float | str) -> float:
     """A prorated score lies between the levels, and a new person may lie past an end that was only inferred."""
-    number = None if variable.nominal else Item(column=variable.name).code(given)
+    first = variable.measure.items[0]
+    reader = first if first.unit and not variable.measure.components else Item(column=variable.name)
+    number = None if variable.nominal else reader.code(given)
     between = (
         len(variable.measure.items) > 1 and number is not None and variable.scale.low <= number <= variable.scale.high
     )

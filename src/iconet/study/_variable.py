@@ -177,7 +177,8 @@ class Variable(msgspec.Struct, frozen=True, kw_only=True):
         """The value that the user means by a number or an answer's words. It must lie on the scale."""
         given = given.item() if isinstance(given, np.generic) else given
         first, scale = self.measure.items[0], self.scale
-        reader = first if len(self.measure.items) == 1 else Item(column=self.name)
+        is_its_score = self.measure.is_column or (len(self.measure.items) == 1 and not first.unit)
+        reader = first if is_its_score else Item(column=self.name)
         value = reader.code(given) if given is not None else None
         if value is not None and scale.low <= value <= scale.high:
             nearest = min(self.levels, key=lambda level: abs(level - value), default=value)
@@ -228,7 +229,7 @@ def _step(scores: Floats, low: float, high: float, measure: Measure) -> float:
         steps = (values - low) / step
         return bool(np.abs(steps - steps.round()).max() <= slack)
 
-    if fits(measure.gain, 1e-6) and measure.scoring != "positive_mean":
+    if fits(measure.gain, 1e-6) and measure.scoring != "positive_mean" and not measure.table:
         # A column of doubled sums, or of percentages in fours, has wider steps than 1. Two values prove nothing.
         wider = np.gcd.reduce(np.round((values - low) / measure.gain).astype(np.int64))
         return measure.gain * (

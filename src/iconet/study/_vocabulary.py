@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from iconet._words import as_number, fold
+from iconet.study._amounts import in_steps
 from iconet.study._instruments import instruments
 
 MOST_STRAYS, STRAY_SHARE = 5, 0.05  # More odd words than this, or more people, and they are answers of their own.
 # Lowest first; "|" parts the spellings of one answer.
 _ORDERED = [
     "No|N|False|Unchecked|Nein / Yes|Y|True|Checked|Ja",
+    "No / Maybe|Perhaps|Possibly|Somewhat|Sometimes|Partly|Partially|Unsure|Undecided / Yes",
     "Never / Sometimes / Often",
     "Never / Sometimes / Often / Always",
     "Never / Rarely|Seldom / Sometimes|Occasionally / Often|Frequently|Very frequently",
@@ -26,6 +29,15 @@ _ORDERED = [
     "Not at all important / Slightly important / Moderately important / Very important / Extremely important",
     "Very dissatisfied / Dissatisfied / Neutral / Satisfied / Very satisfied",
     "Very poor|Very bad / Poor|Bad / Fair|Average / Good / Very good",
+    "Very poor|Very bad / Fairly poor|Fairly bad|Poor|Bad / Neither good nor bad|Neither good nor poor"
+    " / Fairly good|Good / Very good",
+    "Definitely not|Definitely no / Probably not|Probably no / Might or might not|Maybe|Unsure"
+    " / Probably|Probably yes / Definitely|Definitely yes",
+    "Very unlikely|Extremely unlikely / Unlikely|Somewhat unlikely / Neither likely nor unlikely|Neutral"
+    " / Likely|Somewhat likely / Very likely|Extremely likely",
+    "Much worse / Worse|Somewhat worse|A little worse / The same|About the same|Same|No change"
+    " / Better|Somewhat better|A little better / Much better",
+    "Not difficult at all / Somewhat difficult / Very difficult / Extremely difficult",
     "Poor / Fair / Good / Very good / Excellent",
     "Low / Medium|Moderate / High",
     "Very low / Low / Medium|Moderate / High / Very high",
@@ -63,7 +75,7 @@ def look_up(text: str, words: dict[str, float]) -> float | None:
     return None
 
 
-def order_in(given: Mapping[str, int]) -> dict[str, float] | None:
+def order_in(given: Mapping[str, int], keep_holes: bool = False) -> dict[str, float] | None:
     """Codes for a column's words, from how often each answer was given, if their order is plain.
 
     A few strays, such as typing errors, get no code. They are then reported, and do not make the column nominal.
@@ -71,40 +83,63 @@ def order_in(given: Mapping[str, int]) -> dict[str, float] | None:
     words = sorted(
         (text for text in given if as_number(text) is None and not is_no_answer(text)), key=given.__getitem__
     )
-    if any(as_number(text) is not None for text in given) and any(split_number(text)[0] is None for text in words):
+    numbers = [text for text in given if as_number(text) is not None]
+    if numbers and words and (bands := in_steps([*numbers, *words])):
+        return bands
+    if numbers and any(split_number(text)[0] is None for text in words):
         return None  # Beside bare numbers, the words' codes depend on where the author began to count.
     for strays in range(MOST_STRAYS + 1):
         if strays and (
             len(words) - strays < 3 or sum(map(given.__getitem__, words[:strays])) > STRAY_SHARE * sum(given.values())
         ):
             break
-        if order := ordered(words[strays:]):
+        if order := ordered(words[strays:], keep_holes):
             return order
     return None
 
 
-def ordered(texts: Iterable[str]) -> dict[str, float] | None:
-    """Codes for answers whose order is plain: from the numbers beside them, or else from a well-known scale.
+def ordered(texts: Iterable[str], keep_holes: bool = False) -> dict[str, float] | None:
+    """Codes for answers whose order is plain: from the numbers beside them, a well-known scale, or their amounts.
 
-    >>> ordered(["Often", "never", "Sometimes"])
-    {'never': 0.0, 'Sometimes': 1.0, 'Often': 2.0}
+    Unless `keep_holes`, the answers of a well-known scale that are not among these take up no step.
+
+    >>> ordered(["Always", "never", "Sometimes"]), ordered(["7+ hours", "5-6 hours"])
+    ({'never': 0.0, 'Sometimes': 1.0, 'Always': 2.0}, {'5-6 hours': 0.0, '7+ hours': 1.0})
     """
     texts = sorted(texts)
     if len(texts) > 100:  # Free text.
         return None
+    bands = in_steps(texts) if all(as_number(text) is None for text in texts) else None
     numbers = {text: number for text in texts if (number := split_number(text)[0]) is not None}
     distinct = len({fold(split_number(text)[1]) for text in texts})
-    if len(numbers) == len(texts) and len(set(numbers.values())) == len(set(map(fold, texts))) == distinct > 1:
-        # Without a mark after it, a number may be an amount, as in "1 hour" and "5 minutes"; codes run on.
+    if (
+        not bands
+        and len(numbers) == len(texts)
+        and len({*numbers.values()}) == len({*map(fold, texts)}) == distinct > 1
+    ):
+        # Without a mark after it, a number may be an amount, as in "1 bus" and "5 trains"; codes run on.
         marked = not any(re.match(r"\s*-?\d+\s+\w", text) for text in texts)
         if marked or max(numbers.values()) - min(numbers.values()) <= distinct > 2:
             return dict(sorted(numbers.items(), key=lambda pair: pair[1]))
+    for scale in _known_scales():
+        if not texts or look_up(texts[0], scale) is None:
+            continue
+        codes = {text: code for text in texts if (code := look_up(text, scale)) is not None}
+        if len(codes) == len(texts) and len(used := sorted({*codes.values()})) == distinct > 1:
+            return {
+                text: code if keep_holes else used[0] + used.index(code)
+                for text, code in sorted(codes.items(), key=lambda pair: pair[1])
+            }
+    return bands
+
+
+@cache
+def _known_scales() -> list[dict[str, float]]:
+    """The shortest first. Those of single items come last, since some run from often to seldom."""
     keys = [key for scales in instruments().values() for key in scales.values()]
-    known = [tuple(line.split(" / ")) for line in _ORDERED]
-    known += [each for key in keys for each in (*key.answers, *(own.answers for own in key.own_answers))]
-    for scale in sorted(dict.fromkeys(known), key=len):
-        steps = {word: float(step) for step, spellings in enumerate(scale) for word in spellings.split("|")}
-        codes = {text: code for text in texts if (code := look_up(text, steps)) is not None}
-        if len(codes) == len(texts) and len(set(codes.values())) == distinct > 1:
-            return dict(sorted(codes.items(), key=lambda pair: pair[1]))
-    return None
+    common = [*(tuple(line.split(" / ")) for line in _ORDERED), *(each for key in keys for each in key.answers)]
+    scales = [*sorted(common, key=len), *(own.answers for key in keys for own in key.own_answers)]
+    return [
+        {word: float(step) for step, spellings in enumerate(scale) for word in spellings.split("|")}
+        for scale in dict.fromkeys(scales)
+    ]

@@ -1,0 +1,142 @@
+"""What to say of values that are neither answers nor declared missing. Only a refusal is ever called one."""
+
+import difflib
+
+import polars as pl
+
+from iconet._errors import count, listing
+from iconet._toml import toml_value
+from iconet._words import as_number, fold, show
+from iconet.reading import GAP_MARKS, Survey
+from iconet.study._instruments import find_scales
+from iconet.study._item import Item, UnknownAnswerError, answers
+from iconet.study._measure import Measure
+from iconet.study._suspects import refusals_among
+from iconet.study._vocabulary import is_no_answer, ordered
+
+
+def codes_of(measure: Measure, item: Item, survey: Survey) -> pl.Series:
+    """The codes of one of the measure's items, or an error with advice."""
+    try:
+        return item.read(survey, measure.heading)
+    except UnknownAnswerError:
+        raise _on_unknown(measure, item, survey) from None
+
+
+def _on_unknown(measure: Measure, item: Item, survey: Survey) -> UnknownAnswerError:
+    counts = answers(survey, item.column).drop_nulls().rename("value").value_counts()
+    rows = counts.sort("count", "value", descending=[True, False]).rows()
+    unknown = {value: times for value, times in rows if item.code(value) is None}
+    found = listing((f"{show(value)} ({count(times, 'time', 'times')})" for value, times in unknown.items()), 5)
+    problem = f"In {survey.source}, column {item.column!r} holds {found}, but its answers are {_expected(item)}."
+
+    numbers = _numbers_in(measure, survey)
+    codes = [number for number, _ in item.numbers] if item.numbers else item.range or ()
+    refused = refusals_among(numbers, min(codes), max(codes)) if codes else []
+    labels = survey.value_labels.get(survey.find(item.column), {})
+
+    def is_refusal(value: object) -> bool:
+        number = as_number(str(value))
+        if words := labels.get(str(value) if number is None else number):
+            return is_no_answer(words)
+        return number in refused or is_no_answer(str(value)) or value in (*GAP_MARKS, "#ERROR!")
+
+    refusals, real = ([value for value in unknown if is_refusal(value) == wanted] for wanted in (True, False))
+    advice = []
+    if real:
+        words = [value for value in real if isinstance(value, str) and as_number(value) is None]
+        used = sorted({*numbers} - {*refused})
+        advice.append(_for_words(measure, item, words, survey) if words else _for_numbers(measure, item, used))
+    if refusals:
+        advice.append(
+            f"If {listing(map(show, refusals), 5) if real else 'that'} means no answer, write "
+            f"missing = {toml_value([*item.missing, *refusals])} under {measure.heading}."
+        )
+    return UnknownAnswerError(" ".join([problem, *advice]))
+
+
+def numberings(measure: Measure, first: float) -> str:
+    """How to say that an instrument's answers are numbered from `first`, in each direction that is in use."""
+    key, last = next(iter(find_scales(measure.instrument or "").values())), measure.graded[-1]
+    if not key.highest_first or not last.range:
+        return f"add codes_from = {show(first)}"
+    if key.is_printed_both_ways:
+        return (
+            f"add codes_from = {show(first)}, with printed_order = true if the answers are numbered down the "
+            "page or printed_order = false if by their scores"
+        )
+    codes = [first + step for step in range(int(last.range[1] - last.range[0]) + 1)]
+    lowest, highest = (show(next(word for word, code in last.words.items() if code == end)) for end in last.range)
+    return (
+        f"add codes = {toml_value(codes)} if {show(first)} is {lowest}, or codes = {toml_value(codes[::-1])} if it is "
+        f"{highest}"
+    )
+
+
+def _expected(item: Item) -> str:
+    expected = [show(each) for each in (*sorted(dict(item.numbers or ())), *item.words)]
+    if item.numbers is None:
+        span = f" from {show(item.range[0])} to {show(item.range[1])}" if item.range else ""
+        kind = {"time of day": "times such as 23:30", None: "whole numbers" if item.whole else "numbers"}
+        expected.insert(0, f"{kind.get(item.unit, item.unit)}{span}")
+    return listing(expected, 8)
+
+
+def _numbers_in(measure: Measure, survey: Survey) -> list[float]:
+    """Those in any of its columns, less what is declared missing."""
+    items = (item for item in measure.graded or measure.items if survey.lookup(item.column))
+    values = {
+        value
+        for item in items
+        for value in answers(survey, item.column).drop_nulls().unique()
+        if not item.is_gap(value)
+    }
+    return sorted({number for value in values if (number := as_number(str(value))) is not None})
+
+
+def _for_numbers(measure: Measure, item: Item, used: list[float]) -> str:
+    if not item.range or not used or item.unit:
+        return "Correct the file." if item.numbers is None else "Correct the file, or add it to the study's `answers`."
+    (low, high), where = item.range, f"under {measure.heading}"
+    if measure.instrument and len(measure.items) > 1 and _has_more_answers_than_codes(measure, item):
+        return f"Correct the file or, if it numbers all this item's answers, add printed_order = true {where}."
+    if item.numbers is not None:
+        return f"Correct the file, or the `codes` or `codes_from` {where}."
+    if not measure.instrument or len(measure.items) == 1:
+        if measure.instrument or item.whole:
+            return "Correct the file." + " A total on another scale is no `instrument`'s." * bool(measure.instrument)
+        wider = toml_value([min(low, used[0]), max(high, used[-1])])
+        return f"Correct the file or, if they are real answers, write range = {wider} {where}."
+    if any(number % 1 for number in used):
+        return f'Correct the file or, if gaps were filled with means, add kind = "continuous" {where}.'
+    first = 1 - low
+    if low in (0, 1) and first <= used[0] and used[-1] <= first + high - low:
+        return f"If its codes count from {show(first)}, {numberings(measure, first)} {where}."
+    if len(used) == high - low + 1:
+        return f"If those are its codes from the lowest answer up, add codes = {toml_value(used)} {where}."
+    return f"Correct the file, or give the number of each answer as `codes` {where}."
+
+
+def _has_more_answers_than_codes(measure: Measure, item: Item) -> bool:
+    key = next(iter(find_scales(measure.instrument or "").values()))
+    options = key.options(measure.items.index(item) + 1) if len(measure.items) == key.form else ()
+    return len(options) > len(set(options))
+
+
+def _for_words(measure: Measure, item: Item, words: list[str], survey: Survey) -> str:
+    where = f"under {measure.heading}"
+    if item.words:
+        known = {fold(word): code for word, code in item.words.items()}
+        nearest = {word: difflib.get_close_matches(fold(word), known, 1, 0.75) for word in words[:5]}
+        meant = {word: known[own[0]] for word, own in nearest.items() if own}
+        if len(meant) == len(words) and not measure.nominal:
+            table = meant if measure.instrument and len(measure.items) > 1 else item.words | meant
+            return f"Correct the file or, if these are their codes, write answers = {toml_value(table)} {where}."
+        return f"Correct the file, or give each such answer its code in `answers` {where}."
+    column = answers(survey, item.column).drop_nulls()
+    if 2 * column.is_in(words).sum() <= len(column):
+        return "Correct the file."
+    order = ordered(words)
+    why = "" if order else "Nothing shows the order of these words, and a score or an outcome needs one. "
+    listed = toml_value([*(order or sorted(words))][:12])
+    return f"{why}If they have an order, list them lowest first {where}, as in answers = {listed}."
