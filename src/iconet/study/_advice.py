@@ -1,6 +1,7 @@
 """What to say of values that are neither answers nor declared missing. Only a refusal is ever called one."""
 
 import difflib
+import re
 
 import polars as pl
 
@@ -13,6 +14,8 @@ from iconet.study._item import Item, UnknownAnswerError, answers
 from iconet.study._measure import Measure
 from iconet.study._suspects import refusals_among
 from iconet.study._vocabulary import is_no_answer, ordered
+
+_FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
 def codes_of(measure: Measure, item: Item, survey: Survey) -> pl.Series:
@@ -39,7 +42,12 @@ def _on_unknown(measure: Measure, item: Item, survey: Survey) -> UnknownAnswerEr
         number = as_number(str(value))
         if words := labels.get(str(value) if number is None else number):
             return is_no_answer(words)
-        return number in refused or is_no_answer(str(value)) or value in (*GAP_MARKS, "#ERROR!")
+        return (
+            number in refused
+            or is_no_answer(str(value))
+            or value in GAP_MARKS
+            or bool(_FORMULA_ERROR.fullmatch(str(value)))
+        )
 
     refusals, real = ([value for value in unknown if is_refusal(value) == wanted] for wanted in (True, False))
     advice = []
