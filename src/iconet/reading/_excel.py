@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
 
@@ -18,6 +19,7 @@ from iconet.reading._numbers import EITHER, Reading
 from iconet.reading._survey import Survey
 
 _SMALL = r"^-?0\.000\d{5,6}$"  # As text, a number keeps nine decimals, which leaves these few digits.
+_EARLY, _WITH_COMMA = r"^(1899-12-31|19(00|04)-01-0\d) \d\d:", r"^[-+]?[\d.]+,\d+$"
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^>]{0,200}(?<!/)>')
 
 
@@ -46,31 +48,37 @@ def read(content: bytes, sheet: str | None, reading: Reading) -> Survey:
     if len(rivals) > 1:
         raise InputError(f"the answers could be on any of the sheets {listing(map(repr, rivals))}. Name the sheet")
     header = _layouts.find_header([[cell or "" for cell in row] for row in cells.head(_layouts.SAMPLE).rows()])
-    numbers = {}
+    numbers, odd = {}, cells.select(pl.all().str.contains(f"{_SMALL}|{_EARLY}|{_WITH_COMMA}").any()).row(0)
+    suspects = [column for column, is_odd in zip(cells, odd, strict=True) if is_odd]
     # Each further look at the sheet takes as long as the first, so it is taken only where it could matter.
-    if _any(cells, EITHER) and (reading.decimal == "," or _any(cells, r"^[-+]?[\d.]+,\d+$")):
+    if (reading.decimal == "," or _any(suspects, _WITH_COMMA)) and _any(cells, EITHER):
         is_number = book.load_sheet(largest.name, header_row=None, dtypes="boolean").to_polars()
         numbers = {
             at: own.filter(is_number.to_series(at).is_not_null()).unique().to_list() for at, own in enumerate(cells)
         }
-    if _any(cells, _SMALL):
+    if _any(suspects, _SMALL):
         exact = book.load_sheet(largest.name, header_row=None, dtypes="float").to_polars()
         cells = pl.DataFrame(
             [b.cast(pl.String).zip_with(a.str.contains(_SMALL), a) for a, b in zip(cells, exact, strict=True)]
         )
-    survey = _layouts.assemble(header, pl.DataFrame(list(map(_with_times, cells))).slice(header.rows), reading, numbers)
+    survey = _layouts.assemble(
+        header,
+        cells.with_columns(_with_times(cells[each.name]) for each in suspects).slice(header.rows),
+        reading,
+        numbers,
+    )
     if len(sheets) == 1:
         return survey
     return replace(survey, notes=(f"Read the sheet {largest.name!r}.", *survey.notes))
 
 
-def _any(cells: pl.DataFrame, pattern: str) -> bool:
+def _any(cells: Iterable[pl.Series], pattern: str) -> bool:
     return any(column.str.contains(pattern).any() for column in cells)
 
 
 def _with_times(column: pl.Series) -> pl.Series:
     """Excel keeps a time of day, or a duration, as a moment at the start of its calendar."""
-    early = column.filter(column.str.contains(r"^(1899-12-31|19(00|04)-01-0\d) \d\d:")).unique()
+    early = column.filter(column.str.contains(_EARLY)).unique()
     if early.is_empty() or column.str.contains(r"^(19[1-9]|20)\d+-\d\d-").any():
         return column
     days = (0 if text < "1900" else int(text[8:10]) - text.startswith("1904") for text in early)

@@ -22,19 +22,20 @@ class About:
     order: tuple[str, ...] = ()  # the levels of an ordered factor
     nominal: bool = False
 
+    def is_missing(self, code: Any) -> bool:
+        return any(low <= code <= high for low, high in self.missing)
+
 
 def labelled(rows: pl.DataFrame | Scan, abouts: Mapping[str, About]) -> Survey:
     """The survey in which the declared missing codes are gaps."""
     missing, value_labels, misleading = dict[str, list[float]](), dict[str, dict[float | str, str]](), []
     for name, about in abouts.items():
         is_numeric = rows.schema[name].is_numeric()
-        if about.missing:
-            column = pl.selectors.by_name(name).as_expr()
-            declared = pl.any_horizontal(column.is_between(pl.lit(low), pl.lit(high)) for low, high in about.missing)
-            if is_numeric:
-                held = rows.get_column(name).to_frame().filter(declared).to_series().drop_nans().unique()
-                missing[name] = sorted({*held, *(low for low, high in about.missing if low == high)})
-            rows = rows.with_columns(pl.when(~declared).then(column))
+        values = rows.get_column(name).drop_nulls().unique().to_list() if about.missing else []
+        if held := [value for value in values if about.is_missing(value)]:
+            rows = rows.with_columns(pl.selectors.by_name(name).replace(held, None))
+        if about.missing and is_numeric:
+            missing[name] = sorted({*held, *(low for low, high in about.missing if low == high)})
         words = _for_codes(about, is_numeric)
         if any(as_number(word) not in (None, code) for code, word in words.items() if not isinstance(code, str)):
             misleading.append(name)
@@ -64,6 +65,6 @@ def _for_codes(about: About, is_numeric: bool) -> dict[float | str, str]:
     words: dict[float | str, str] = {}
     for code, word in about.words.items():
         number = as_number(str(code))
-        if (number is not None or not is_numeric) and not any(low <= code <= high for low, high in about.missing):
+        if (number is not None or not is_numeric) and not about.is_missing(code):
             words[str(code) if number is None else number] = word
     return words

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from iconet._errors import listing
@@ -11,6 +12,7 @@ from iconet.reading._ticks import commas_in
 # What R, pandas, Excel, SPSS, Stata and databases write for a gap. "N/A" and "None" are typed by people, as answers.
 GAP_MARKS = ["NA", "NaN", "nan", "<NA>", "#N/A", "#NULL!", "NULL", "."]
 _COUNTING = r"^(-?[1-9][0-9]{0,17}|0)$"
+_SHORTEST = r"^-?(0|[1-9][0-9]{0,7})\.(0|[0-9]{0,6}[1-9])$"  # A fraction that is written out again as it was.
 _PLAIN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _IS_TEXT = r"^[-+]?0\d+$|^[-+]?\d{19,}$"  # An id such as 007, or one too long for a number.
 EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 mean different things in different countries.
@@ -34,7 +36,7 @@ class Typed(NamedTuple):
 
 def typed(table: pl.DataFrame, reading: Reading, ids: Collection[str], numbers: Mapping[str, Collection[str]]) -> Typed:
     """`ids` are columns that must stay as they are written, and `numbers` cells that a workbook holds as such."""
-    table = table.with_columns(_as_id(table[name]) for name in ids)
+    table = table.with_columns(_as_id(table[name]) for name in ids) if ids else table
     table = table.with_columns(column.cast(pl.Int64) for column in table if _counts(column))
     texts = [
         _Text(column, reading.comma_locale, numbers.get(column.name, ()))
@@ -70,8 +72,10 @@ def whole_if_possible(column: pl.Series) -> pl.Series:
     """Integers, where a column of floats holds nothing else: SAS and SPSS store ids and codes that way."""
     if not column.dtype.is_float():
         return column
-    column = column.fill_nan(None)
-    return column.cast(pl.Int64) if ((column == column.round()) & (column.abs() < 2**53)).all() else column
+    values = column.drop_nulls().to_numpy()
+    gaps = np.isnan(values)
+    column, values = (column.fill_nan(None), values[~gaps]) if gaps.any() else (column, values)
+    return column.cast(pl.Int64) if ((values == values.round()) & (np.abs(values) < 2**53)).all() else column
 
 
 class _Text:
@@ -79,22 +83,28 @@ class _Text:
 
     def __init__(self, column: pl.Series, comma_locale: bool, numbers: Collection[str]) -> None:
         self.column, self.values = column, column.drop_nulls().unique()
-        is_typed = self.values.is_in(list(numbers))
-        self.fits = {mark: self.values.str.contains(_written_with(mark)) & ~is_typed for mark in ".,"}
-        point, comma, gap = self.fits["."], self.fits[","], self.values.is_in(GAP_MARKS)
-        self.gaps, commas = self.values.filter(gap), self.values.filter(comma & ~point)
-        self.commas = commas_in(column, self.values) if len(commas) else "decimals"
-        self.example = str(commas.min())
-        self.is_numeric = self.commas == "decimals" and (point | comma | gap | is_typed).all()
+        self.gaps, self.is_numeric = self.values.filter(gap := self.values.is_in(GAP_MARKS)), gap.all()
+        self.fits: dict[str, pl.Series] = {}
+        self.commas, self.example = "decimals", ""
         #: The decimal marks that alone explain some value.
-        self.shown = {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
-        either = self.values.filter(self.values.str.contains(EITHER) & ~is_typed)
+        self.shown = set[str]()
         #: A value that cannot be read unless the mark is known.
-        self.either = (
-            min(either, default=None) if either.str.contains(",").any() or comma_locale or "," in self.shown else None
-        )
+        self.either: str | None = None
         #: A value that `converted` wrote in another way.
         self.respelt: str | None = None
+        if not self.values.str.contains(r"^[-+.]*\d").any():
+            return
+        is_text = ~self.values.is_in(list(numbers)) if numbers else gap | True
+        self.fits = {mark: self.values.str.contains(_written_with(mark)) & is_text for mark in ".,"}
+        point, comma = self.fits["."], self.fits[","]
+        self.shown = {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+        if "," in self.shown:
+            self.commas, self.example = commas_in(column, self.values), str(self.values.filter(comma & ~point).min())
+        self.is_numeric = self.commas == "decimals" and (point | comma | gap).filter(is_text).all()
+        either = self.values.filter(point & comma)
+        either = either.filter(either.str.contains(EITHER))
+        if len(either) and (comma_locale or "," in self.shown or either.str.contains(",").any()):
+            self.either = str(either.min())
 
     @property
     def holds_codes(self) -> bool:
@@ -102,18 +112,29 @@ class _Text:
         return len(self.values) > 2 and self.values.str.contains(r"^[A-Z]{2}$").all()
 
     def converted(self, decimal: str, gaps: list[str]) -> pl.Series:
-        bare = self.values.str.replace_all(rf"[^-+\deE{decimal}]", "").str.replace(",", ".", literal=True)
-        plain, column = bare.zip_with(self.fits[decimal], self.values).set(self.values.is_in(gaps), None), self.column
-        if self.shown == {".", ","} and not self.either and decimal == ".":  # Typed by hand, now this way and now that.
-            plain = plain.str.replace(r"^([-+]?\d+),(\d+)$", "$1.$2")
-        if plain.ne_missing(self.values).any():
-            column = column.replace_strict(self.values, plain, return_dtype=pl.String)
-        if plain.str.contains(_PLAIN).all() and not plain.str.contains(_IS_TEXT).any():
-            has_fractions = plain.str.contains("[.eE]").any()
-            column = whole_if_possible(column.cast(pl.Float64)) if has_fractions else column.cast(pl.Int64)
-            plain = plain.cast(pl.Float64 if has_fractions else pl.Int64).cast(column.dtype)
-        self.respelt = next(iter(self.values.filter(plain.cast(pl.String).ne_missing(self.values)).head(1)), None)
+        plain, column = self._with_points(decimal), self.column
+        plain = plain.set(self.values.is_in(gaps), None) if len(self.gaps) else plain
+        if len(changed := self.values.filter(plain.ne_missing(self.values))):
+            column, self.respelt = column.replace_strict(self.values, plain, return_dtype=pl.String), changed[0]
+        if not plain.str.contains(_PLAIN).all() or plain.str.contains(_IS_TEXT).any():
+            return column
+        has_fractions = plain.str.contains("[.eE]").any()
+        column = whole_if_possible(column.cast(pl.Float64)) if has_fractions else column.cast(pl.Int64)
+        if not self.respelt:
+            same = plain.str.contains(_SHORTEST if column.dtype.is_float() else _COUNTING)
+            self.respelt = None if same.all() else plain.filter(~same)[0]
         return column
+
+    def _with_points(self, decimal: str) -> pl.Series:
+        """The values, with numbers written as Python writes them."""
+        if not self.fits:
+            return self.values
+        if self.shown == {".", ","} and not self.either and decimal == ".":  # By hand, now this way and now that.
+            return self.values.str.replace(r"^([-+]?\d+),(\d+)$", "$1.$2")
+        bare, others = self.values, rf"[^-+\deE{decimal}]"
+        bare = bare.str.replace_all(others, "") if bare.str.contains(others).any() else bare
+        bare = bare.str.replace(",", ".", literal=True) if decimal == "," else bare
+        return bare.zip_with(self.fits[decimal], self.values)
 
 
 def _as_id(column: pl.Series) -> pl.Series:

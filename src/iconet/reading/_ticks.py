@@ -20,7 +20,7 @@ def holds_ticks(column: pl.Series) -> bool:
 
 def commas_in(column: pl.Series, values: pl.Series) -> Literal["ticks", "either", "decimals"]:
     """What the column's own cells show. `values` are its distinct ones."""
-    if not holds_ticks(values):
+    if values.head(ENOUGH).str.contains(r",\d{3}").any() or not holds_ticks(values):
         return "decimals"
     if values.str.contains(r"^\d\d?(,\d\d?){2,}$|^\d\d?(;|\||, )\d").any():
         return "ticks"

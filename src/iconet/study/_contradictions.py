@@ -12,7 +12,7 @@ from iconet._words import show
 from iconet.reading import Survey
 from iconet.study._advice import numberings
 from iconet.study._instruments import find_key, find_scales
-from iconet.study._item import Item, answers, extremes
+from iconet.study._item import Item, extremes
 from iconet.study._measure import Measure
 from iconet.study._spec import Entry
 from iconet.study._vocabulary import look_up
@@ -32,9 +32,9 @@ def check_coding(measure: Measure, entry: Entry, codes: list[pl.Series], survey:
     if not entry.check_coding or not entry.items or not own or (len(own) < 2 and not measure.components):
         return
     measure = msgspec.structs.replace(measure, items=measure.graded)
-    keyed = measure.keyed(own).gather_every(_stride(own[0])).cast(pl.Float64).to_numpy()
+    keyed = _some_keyed(measure, own)
     problem = _labels(measure, survey) or _range(measure, entry, own, survey)
-    if problem := problem or _direction(measure, entry, keyed) or _backwards(measure, entry, own, survey):
+    if problem := problem or _direction(measure, entry, keyed) or _backwards(measure, entry, keyed, survey):
         raise InputError(
             f"In {survey.source}, {problem} under {measure.heading}. If the study is right as it is, add "
             "check_coding = false there."
@@ -143,8 +143,11 @@ def _direction(measure: Measure, entry: Entry, keyed: np.ndarray) -> str | None:
 
 def is_absurd(measure: Measure, codes: list[pl.Series]) -> bool:
     """A scale that is scored backwards agrees with itself, but puts nearly everyone at its worst end."""
-    ends, keyed = measure.items[0].range, measure.keyed([column.gather_every(_stride(column)) for column in codes])
-    means = keyed.mean_horizontal().drop_nulls().to_numpy()
+    return _is_at_worst(measure, _some_keyed(measure, codes))
+
+
+def _is_at_worst(measure: Measure, keyed: np.ndarray) -> bool:
+    ends, means = measure.items[0].range, np.nanmean(keyed[~np.isnan(keyed).all(1)], 1)
     if not (measure.instrument and ends) or len(measure.items) < 2 or len(means) < ENOUGH:
         return False
     shares = (means - ends[0]) / (ends[1] - ends[0])
@@ -154,13 +157,13 @@ def is_absurd(measure: Measure, codes: list[pl.Series]) -> bool:
     )
 
 
-def _stride(column: pl.Series) -> int:
-    return max(1, len(column) // SAMPLE)
+def _some_keyed(measure: Measure, codes: list[pl.Series]) -> np.ndarray:
+    return measure.keyed(codes).gather_every(max(1, len(codes[0]) // SAMPLE)).cast(pl.Float64).to_numpy()
 
 
-def _backwards(measure: Measure, entry: Entry, codes: list[pl.Series], survey: Survey) -> str | None:
+def _backwards(measure: Measure, entry: Entry, keyed: np.ndarray, survey: Survey) -> str | None:
     """Unless the study or the file says which way the numbers run."""
-    if entry.codes or entry.printed_order is not None or not is_absurd(measure, codes):
+    if entry.codes or entry.printed_order is not None or not _is_at_worst(measure, keyed):
         return None
     if not (ends := measure.items[0].range) or not all(is_bare(item, survey) for item in measure.items):
         return None
@@ -176,6 +179,6 @@ def _backwards(measure: Measure, entry: Entry, codes: list[pl.Series], survey: S
 def is_bare(item: Item, survey: Survey) -> bool:
     """Whether the column holds numbers, and nothing in the file says what they mean."""
     labels = survey.value_labels.get(survey.find(item.column), {}).values()
-    column = answers(survey, item.column)
-    words = (column.clear() if column.dtype.is_numeric() else column.drop_nulls().unique()).cast(pl.String)
+    column = survey.column(item.column)
+    words = pl.Series() if column.dtype.is_numeric() else column.drop_nulls().unique().cast(pl.String)
     return all(look_up(word, item.words) is None for word in (*labels, *words))

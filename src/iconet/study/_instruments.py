@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 from iconet._errors import InputError, suggest
-from iconet._words import as_number, squeeze
+from iconet._words import squeeze
 from iconet.study._amounts import Unit
 from iconet.study._pittsburgh import items_of
 
@@ -65,7 +65,7 @@ class Key(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         low = self.range[0] if self.range else 0
         scores = self.options(item) or [low + step for step in range(max(map(len, wordings), default=0))]
         pairs = (pair for each in wordings for pair in zip(each, scores, strict=False))
-        return {word: code for words, code in pairs for word in words.split("|") if as_number(word) is None}
+        return {word: code for words, code in pairs for word in words.split("|") if not word.isdigit()}
 
     def options(self, item: int) -> tuple[float, ...]:
         """The score of each printed answer, for an item that has more or fewer of them than codes."""

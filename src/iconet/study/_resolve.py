@@ -97,13 +97,15 @@ def _with_options(measure: Measure, entry: Entry, survey: Survey) -> Measure:
     """An item with more or fewer answers than codes may be numbered by their places, as its numbers then show."""
     if not entry.instrument or entry.printed_order is not None:
         return measure
-    key, listed = find_key(entry.instrument, entry.scale), listed_items(entry)
-    by_place = listed_items(msgspec.structs.replace(entry, printed_order=True))
-    placed = {item.column: by_place[number].numbers or () for number, item in listed.items() if key.options(number)}
+    key = find_key(entry.instrument, entry.scale)
+    if not any(own.scores for own in key.own_answers):
+        return measure
+    listed = listed_items(msgspec.structs.replace(entry, printed_order=True))
+    placed = {item.column: item.numbers or () for number, item in listed.items() if key.options(number)}
     items = [item for item in measure.items if item.column in placed]
     only_by_place, answered = Counter[float](), 0
     for item in items:
-        scores = key.options(next(number for number in listed if listed[number].column == item.column))
+        scores = dict(placed[item.column]).values()
         for value, times in answers(survey, item.column).drop_nulls().rename("value").value_counts().rows():
             if (number := as_number(str(value))) is not None and not item.is_gap(value):
                 answered += times
