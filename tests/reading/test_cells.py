@@ -79,6 +79,12 @@ def test_decimals_are_not_taken_for_ticked_options(tmp_path, numbers):
     assert iconet.read(path).column("x").to_list() == numbers
 
 
+def test_another_columns_comma_makes_no_thousand_of_a_decimal(tmp_path):
+    survey = iconet.read(written(tmp_path / "f.csv", ["dose", "hours"], ["1.234", "7,5"], ["2.345", "8,5"]))
+    with pytest.raises(iconet.InputError, match="a decimal or over a thousand"):
+        survey.column("dose")
+
+
 @pytest.mark.parametrize(
     ("cells", "age", "read"),
     [

@@ -36,7 +36,7 @@ def scored(table, entry):
 
 def offers(message):
     """Each line that a message offers for the study."""
-    lines = re.findall(r'(\w+ = (?:\[.*?\]|\{.*?\}|"\w+"|\w+))', message)
+    lines = re.findall(r'(\w+ = (?:\[.*?\]|\{.*?\}|"[\w-]+"|\w+))', message)
     return [tomllib.loads(line) for line in lines if "check_coding" not in line]
 
 
@@ -129,6 +129,16 @@ def test_init_asks_where_the_data_cannot_tell_and_reads_labels_where_there_are_s
     labels = {top - code: word for word, code in reversed(key.words(1).items())}
     survey = iconet.Survey(table, value_labels=dict.fromkeys(table.columns, labels))
     assert drafted_scores(survey).tolist() == codes.sum(1).tolist()
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_seven_answers_lead_to_the_bdis_second_edition(first):
+    codes = answers_to("BDI-II", level=0.4)
+    places = codes.copy()
+    places[:, [15, 17]] = (2 * codes[:, [15, 17]] - np.arange(PEOPLE)[:, None] % 2).clip(0)
+    table = table_of(places + first, "bdi")
+    assert drafted_scores(table).tolist() == codes.sum(1).tolist()
+    assert [each.tolist() for each in reachable(table, {"instrument": "BDI"})] == [codes.sum(1).tolist()]
 
 
 def test_labels_of_a_text_column_guard_the_coding_too():

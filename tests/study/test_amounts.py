@@ -39,6 +39,9 @@ def coded(answers, drafted=False, **about):
         "<$10,000 / $10,000 to $49,999 / $50k - $100k / $100,001 and over",
         "Never / Monthly or less / 2-4 times a month / Twice a week / Daily",
         "Before 10pm / 10-11pm / 11pm-midnight / After midnight",
+        "Never / 1-2 days per week / 3-4 days a week / Every day",
+        "0 days / 1-2 days / 3-4 days / Every day",
+        "Under 30 minutes a day / 30-60 minutes per day / 1-3 hours a day",
         "0 / 1 / 2 / 3 or more",
         "0 / 1-2 drinks / 3-5 drinks / 6+",
         "1 month / 6 months / 1 year / 2 years",
@@ -63,6 +66,8 @@ def test_numbers_in_names_give_no_order(answers):
     [
         (["06:00", "07:30", "7:45", "9:00 AM"], [6, 7.5, 7.75, 9]),
         (["22:00", "11:30 pm", "00:15", "1 a.m."], [22, 23.5, 24.25, 25]),
+        (["22h30", "23h", "23h45", "0h15"], [22.5, 23, 23.75, 24.25]),
+        (["7am", "8 AM", "9.30am", "12pm"], [7, 8, 9.5, 12]),
         (["6 hours", "7.5 hrs", "7h45", "8"], [6, 7.5, 7.75, 8]),
         (["10", "20 min", "45", "1 hour"], [10, 20, 45, 60]),
     ],

@@ -147,6 +147,10 @@ def _by_name(family: Family, name: str) -> Iterator[Candidate]:
         columns = (key.numbers and family.in_order(key.numbers)) or family.in_order() or []
         if len(columns) in (key.form, key.form + (key.instrument in _WITH_DIFFICULTY)):
             caveat = key.caveat or f"Taken for {key.instrument} by its number of items." * bool(at)
+            if key.instrument == "BDI":
+                yield Candidate(key, prefix, columns, caveat, is_guess=True)
+                second = "Taken for the second edition, since items 16 and 18 have seven answers."
+                yield Candidate(instruments()["BDI-II"]["total"], prefix, columns, second, is_guess=True)
             yield Candidate(key, prefix, columns[: key.form], caveat, is_guess=at > 0 and key.form < 5)
     for key, scale in _scales_by_name().get(name, ()):
         if scale != "total" and not key.components and len(columns := family.in_order() or []) == len(key.items):

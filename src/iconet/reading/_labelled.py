@@ -48,7 +48,9 @@ def labelled(rows: pl.DataFrame | Scan, abouts: Mapping[str, About]) -> Survey:
         value_labels=value_labels,
         missing=missing,
         nominal=frozenset(name for name, about in abouts.items() if about.nominal),
-        orders={name: list(about.order) for name, about in abouts.items() if about.order},
+        orders={
+            name: list(about.order) for name, about in abouts.items() if about.order and not _counts_up(about.order)
+        },
         notes=(note,) if misleading else (),
     )
 
@@ -58,6 +60,12 @@ def tidied(table: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(
         [column.replace("", None) if column.dtype == pl.String else whole_if_possible(column) for column in table]
     )
+
+
+def _counts_up(levels: tuple[str, ...]) -> bool:
+    """Levels that are rising numbers are simply those numbers, as they would be in a text file."""
+    numbers = [number for level in levels if (number := as_number(level)) is not None]
+    return len(numbers) == len(levels) and numbers == sorted(numbers)
 
 
 def _for_codes(about: About, is_numeric: bool) -> dict[float | str, str]:

@@ -53,12 +53,14 @@ def typed(table: pl.DataFrame, reading: Reading, ids: Collection[str], numbers: 
     columns, ambiguous, respelt, ticked = [], {}, dict[str, str](), []
     for text in texts:
         name, marks = text.column.name, {reading.decimal} if reading.decimal else text.shown or shown
+        # Where commas may be anything, another column's 7,5 does not make a thousand of 1.234.
+        is_borrowed = marks == {","} and not (reading.decimal or text.shown or reading.comma_locale)
         if text.commas == "either" and not reading.decimal and ("," in shown or reading.comma_locale):
             ambiguous[name] = f"holds {text.example}, which could be a decimal or two ticked options. {_NAME_IT}"
         elif text.commas == "ticks" or (text.commas == "either" and reading.decimal != ","):
             columns.append(text.column.replace(list(gaps), None) if gaps else text.column)
             ticked.append(name)
-        elif len(marks) != 1 and text.either:
+        elif text.either and (is_borrowed or (len(marks) != 1 and text.needs_mark)):
             ambiguous[name] = f"holds {text.either}, which could be a decimal or over a thousand. {_NAME_IT}"
         else:
             columns.append(text.converted("," if marks == {","} else ".", sorted(gaps)))
@@ -88,8 +90,9 @@ class _Text:
         self.commas, self.example = "decimals", ""
         #: The decimal marks that alone explain some value.
         self.shown = set[str]()
-        #: A value that cannot be read unless the mark is known.
+        #: A value that each mark reads differently, and whether a point may not simply be assumed.
         self.either: str | None = None
+        self.needs_mark = False
         #: A value that `converted` wrote in another way.
         self.respelt: str | None = None
         if not self.values.str.contains(r"^[-+.]*\d").any():
@@ -103,8 +106,8 @@ class _Text:
         self.is_numeric = self.commas == "decimals" and (point | comma | gap).filter(is_text).all()
         either = self.values.filter(point & comma)
         either = either.filter(either.str.contains(EITHER))
-        if len(either) and (comma_locale or "," in self.shown or either.str.contains(",").any()):
-            self.either = str(either.min())
+        self.either = str(either.min()) if len(either) else None
+        self.needs_mark = comma_locale or "," in self.shown or either.str.contains(",").any()
 
     @property
     def holds_codes(self) -> bool:

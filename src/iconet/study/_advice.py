@@ -8,8 +8,9 @@ import polars as pl
 from iconet._errors import count, listing
 from iconet._toml import toml_value
 from iconet._words import as_number, fold, show
-from iconet.reading import GAP_MARKS, Survey
-from iconet.study._instruments import find_scales
+from iconet.reading import GAP_MARKS, Survey, holds_ticks
+from iconet.study._amounts import amount_of
+from iconet.study._instruments import find_key, find_scales
 from iconet.study._item import Item, UnknownAnswerError, answers
 from iconet.study._measure import Measure
 from iconet.study._suspects import refusals_among
@@ -33,8 +34,10 @@ def _on_unknown(measure: Measure, item: Item, survey: Survey) -> UnknownAnswerEr
     found = listing((f"{show(value)} ({count(times, 'time', 'times')})" for value, times in unknown.items()), 5)
     problem = f"In {survey.source}, column {item.column!r} holds {found}, but its answers are {_expected(item)}."
 
-    numbers = _numbers_in(measure, survey)
-    codes = [number for number, _ in item.numbers] if item.numbers else item.range or ()
+    numbers = _numbers_in(measure, item, survey)
+    codes = (
+        [number for number, _ in item.numbers] if item.numbers else item.range or (0, 24) * (item.unit == "time of day")
+    )
     refused = refusals_among(numbers, min(codes), max(codes)) if codes else []
     labels = survey.value_labels.get(survey.find(item.column), {})
 
@@ -51,7 +54,11 @@ def _on_unknown(measure: Measure, item: Item, survey: Survey) -> UnknownAnswerEr
 
     refusals, real = ([value for value in unknown if is_refusal(value) == wanted] for wanted in (True, False))
     advice = []
-    if real:
+    if real and measure.instrument == "BDI" and _has_seven_answers(measure, item):
+        advice.append(
+            f'If this is the second edition, with seven answers, write instrument = "BDI-II" under {measure.heading}.'
+        )
+    elif real:
         words = [value for value in real if isinstance(value, str) and as_number(value) is None]
         used = sorted({*numbers} - {*refused})
         advice.append(_for_words(measure, item, words, survey) if words else _for_numbers(measure, item, used))
@@ -90,9 +97,10 @@ def _expected(item: Item) -> str:
     return listing(expected, 8)
 
 
-def _numbers_in(measure: Measure, survey: Survey) -> list[float]:
+def _numbers_in(measure: Measure, own: Item, survey: Survey) -> list[float]:
     """Those in any of its columns, less what is declared missing."""
     items = (item for item in measure.graded or measure.items if survey.lookup(item.column))
+    items = (item for item in items if item == own or not _has_seven_answers(measure, item))
     values = {
         value
         for item in items
@@ -106,7 +114,7 @@ def _for_numbers(measure: Measure, item: Item, used: list[float]) -> str:
     if not item.range or not used or item.unit:
         return "Correct the file." if item.numbers is None else "Correct the file, or add it to the study's `answers`."
     (low, high), where = item.range, f"under {measure.heading}"
-    if measure.instrument and len(measure.items) > 1 and _has_more_answers_than_codes(measure, item):
+    if _has_seven_answers(measure, item):
         return f"Correct the file or, if it numbers all this item's answers, add printed_order = true {where}."
     if item.numbers is not None:
         return f"Correct the file, or the `codes` or `codes_from` {where}."
@@ -125,10 +133,10 @@ def _for_numbers(measure: Measure, item: Item, used: list[float]) -> str:
     return f"Correct the file, or give the number of each answer as `codes` {where}."
 
 
-def _has_more_answers_than_codes(measure: Measure, item: Item) -> bool:
-    key = next(iter(find_scales(measure.instrument or "").values()))
-    options = key.options(measure.items.index(item) + 1) if len(measure.items) == key.form else ()
-    return len(options) > len(set(options))
+def _has_seven_answers(measure: Measure, item: Item) -> bool:
+    """As two items of Beck's depression inventory have in its second edition."""
+    is_beck = measure.instrument in ("BDI", "BDI-II") and len(measure.items) > 1
+    return is_beck and item in measure.items and bool(find_key("BDI-II", None).options(measure.items.index(item) + 1))
 
 
 def _for_words(measure: Measure, item: Item, words: list[str], survey: Survey) -> str:
@@ -142,8 +150,12 @@ def _for_words(measure: Measure, item: Item, words: list[str], survey: Survey) -
             return f"Correct the file or, if these are their codes, write answers = {toml_value(table)} {where}."
         return f"Correct the file, or give each such answer its code in `answers` {where}."
     column = answers(survey, item.column).drop_nulls()
+    if holds_ticks(column):
+        return "Ticked options have no order, so they can only be a nominal cause. Otherwise correct the file."
     if 2 * column.is_in(words).sum() <= len(column):
         return "Correct the file."
+    if all((amount := amount_of(word)) and amount.kind == "number" and not amount.is_band for word in words):
+        return "Take the unit off the numbers in the file."
     order = ordered(words)
     why = "" if order else "Nothing shows the order of these words, and a score or an outcome needs one. "
     listed = toml_value([*(order or sorted(words))][:12])

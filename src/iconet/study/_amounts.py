@@ -13,6 +13,9 @@ from iconet._words import as_number
 
 Unit: TypeAlias = Literal["time of day", "hours", "minutes"]
 
+# A rate is so many times a week, and a share so many hours a day.
+Kind: TypeAlias = Literal["number", "duration", "clock", "rate", "share", "none"]
+
 _HOURS_IN = {"s": 1 / 3600, "sec": 1 / 3600, "second": 1 / 3600, "m": 1 / 60, "min": 1 / 60, "minute": 1 / 60}
 _HOURS_IN |= {"h": 1, "hr": 1, "hour": 1, "day": 24, "night": 24, "week": 168, "month": 730.5, "year": 8766, "yr": 8766}
 _NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
@@ -30,11 +33,12 @@ _SPELLINGS = {
     r"\bmidnight\b": "0:00",
     r"\b(noon|midday)\b": "12:00",
     r"\b([ap])\.m\.?": r"\1m",
+    r"(?<=\d)\.(?=[0-5]\d\s*[ap]m)": ":",
     r"\b(daily|every ?day|every night)\b": "1 per day",
     r"\b(week|month|year)ly\b|\bevery (week|month|year)\b": r"1 per \1\2",
     r"^((less|more) than |under |over )?an? (?=hour|day|week|month|year)": r"\g<1>1 ",
     r"(\b(a|an|per|each)\s+|/\s*)(?=(day|night|week|month|year)\b)": " per ",
-    r"\btimes?\b": "",
+    r"\btimes?\b|(?<![a-z])(day|night)s?(?=\s+per (week|month|year))": "",
     r"^(less than|fewer than|under|below|before|earlier than|younger than)": "<",
     r"^(more than|greater than|over|above|after|later than|older than)": ">",
     r"^(up to|at most|<=)|(or|and) (less|fewer|under|below|earlier|younger)": "≤",
@@ -51,7 +55,7 @@ _NONE = re.compile(r"never|none|no(ne| time)? at all|not at all|not (during|in) 
 
 class Amount(NamedTuple):
     value: float  # In hours where it has a unit, and per hour where it is a rate. A band's is its middle.
-    kind: Literal["number", "duration", "clock", "rate", "none"]
+    kind: Kind
     side: float = 0  # Below (−) or above (+) the value, and only half so far if the value itself is included.
     is_band: bool = False
     noun: str = ""  # What is counted, such as drinks.
@@ -83,8 +87,9 @@ def amount_of(text: str) -> Amount | None:
         low, high = (low, high + 24) if ends[0][4] or not ends[-1][4] else (low - 12, high)
         if not is_clock:
             return None
-    kind: Literal["number", "duration", "clock", "rate"] = "duration" if ends[-1][3] or ends[-1][4] else "number"
-    kind = "rate" if period else "clock" if is_clock else kind
+    kind: Kind = "clock" if is_clock else "duration" if ends[-1][3] or ends[-1][4] else "number"
+    if period:
+        kind = "rate" if kind == "number" else "share"
     middle, noun = (low + high) / 2 / _HOURS_IN.get(period, 1), re.sub(r"s\b|\bold\b", "", noun).strip()
     return Amount(middle, kind, sum(sides), bool(sides) or len(ends) > 1, noun)
 
@@ -105,7 +110,9 @@ def unit_of(given: Mapping[str, int]) -> tuple[Unit, float] | None:
     if not timed or sum(given[text] for text in found) < 0.8 * sum(given.values()):
         return None
     hours = np.repeat([amount.value for amount in timed.values()], [given[text] for text in timed])
-    if all(amount.kind == "clock" for amount in timed.values()) and hours.max() <= 24:
+    # Bedtimes may be written 22h30, as durations are.
+    is_late = np.median(hours) >= 18 and all(re.fullmatch(r"\d+ ?h ?\d*", text) for text in timed)
+    if (is_late or all(amount.kind == "clock" for amount in timed.values())) and hours.max() <= 24:
         return "time of day", day_start(hours)
     if np.median(hours) > 24:  # Months and years would be unreadable as hours, so they are left to be steps.
         return None
@@ -140,10 +147,16 @@ def in_steps(texts: Iterable[str]) -> dict[str, float] | None:
     bare = sorted(number for text in texts if (number := as_number(text)) is not None)
     words = [text for text in texts if as_number(text) is None]
     found = {text: amount for text in words if (amount := amount_of(text))}
+    if all(re.search(r"day|night|daily", text.casefold()) for text in found if found[text].kind != "none"):
+        # Beside so many days, every day is the most.
+        is_days = any(amount.kind == "duration" for amount in found.values())
+        found |= {
+            text: Amount(math.inf, "duration") for text, own in found.items() if is_days and own == amount_of("daily")
+        }
     kinds = {amount.kind for amount in found.values()} - {"none"}
     if len(found) < len(words) or len({amount.noun for amount in found.values()} - {""}) > 1:
         return None
-    if not any(amount.is_band or amount.kind in ("duration", "rate") for amount in found.values()):
+    if not any(amount.is_band or amount.kind in ("duration", "rate", "share") for amount in found.values()):
         return None
     if len(kinds) > 1 or bare:  # Some answers leave the unit out, as in 18-24 beside "65 years or older".
         units = {unit for text in words for unit in re.findall(rf"(?<![a-z])({_UNIT})s?\b", text.casefold())}
