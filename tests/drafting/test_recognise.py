@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import iconet
+from iconet.study import Answers
 
 PHQ = [
     "Little interest in things",
@@ -117,6 +118,8 @@ def test_the_pittsburgh_index_goes_from_init_to_a_what_if():
     model = iconet.fit(table, study, quiet=True)
     assert model.fitted.codebook.outcomes[0].scale.high == 21
     assert model.what_if(table, shift={"stress": 1})["change"].mean() > 0.5
+    typed = Answers.read(model.fitted.codebook, iconet.Survey(table.head(1)))
+    assert typed.coded(model.fitted.codebook).observed[0, 0] == iconet.score(table, study, quiet=True)["psqi"][0]
     with pytest.raises(iconet.InputError, match="no sum of its items"):
         iconet.fit(table, study | {"causes": {"PSQI_4": {}}})
     parts = tomllib.loads(iconet.draft(table, outcomes=["stress"], causes=["psqi_duration", "psqi_quality"]))

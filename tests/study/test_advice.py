@@ -100,6 +100,17 @@ def test_scores_that_no_sample_could_have_stop_until_the_study_says(instrument, 
     assert len(scored(backwards, {"instrument": instrument, "codes": said})) == PEOPLE
 
 
+def test_advice_on_one_of_an_instruments_scales_names_the_heading_that_the_study_has():
+    with pytest.raises(iconet.InputError, match=r"codes_from = 1 under \[scales\.s\]"):
+        scored(table_of(answers_to("DASS-21") + 1), {"instrument": "DASS-21"})
+
+
+def test_a_few_double_ticks_do_not_make_a_scale_nominal():
+    table = pl.DataFrame({"x": ["1", "2", "3", "4"] * 25 + ["2,3"], "y": np.arange(101.0) % 7})
+    with pytest.raises(iconet.InputError, match='holds "2,3"'):
+        iconet.fit(table, causes=["x"], outcomes=["y"])
+
+
 def test_a_hospitals_patients_are_scored():
     assert scored(table_of(answers_to("PHQ-9", level=0.78)), {"instrument": "PHQ-9"}).mean() > 19
 

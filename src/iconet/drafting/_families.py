@@ -34,13 +34,8 @@ class Family(NamedTuple):
         words = [
             word for word in re.split(r"[\W_]+", self.prefix.casefold()) if word and word not in ("q", "item", "sq")
         ]
-        parts = [words, words[:2], words[:1], words[1:], words[-1:]]
-        return [
-            re.sub(r"(?<=...)(q|item)$", "", name) if cut else name
-            for each in parts
-            if (name := "".join(each))
-            for cut in (False, True)
-        ]
+        names = filter(None, map("".join, (words, words[:2], words[:1], words[1:], words[-1:])))
+        return [each for name in names for each in (name, re.sub(r"(?<=...)(q|item)$", "", name))]  # As in phq9q1.
 
 
 def families(survey: Survey) -> dict[str, list[str]]:

@@ -61,12 +61,8 @@ def read(content: bytes, sheet: str | None, reading: Reading) -> Survey:
         cells = pl.DataFrame(
             [b.cast(pl.String).zip_with(a.str.contains(_SMALL), a) for a, b in zip(cells, exact, strict=True)]
         )
-    survey = _layouts.assemble(
-        header,
-        cells.with_columns(_with_times(cells[each.name]) for each in suspects).slice(header.rows),
-        reading,
-        numbers,
-    )
+    cells = cells.with_columns(_with_times(cells[each.name]) for each in suspects)
+    survey = _layouts.assemble(header, cells.slice(header.rows), reading, numbers)
     if len(sheets) == 1:
         return survey
     return replace(survey, notes=(f"Read the sheet {largest.name!r}.", *survey.notes))

@@ -1,5 +1,6 @@
 """R's data frames, as `saveRDS` and `save` write them. `rdata` parses the bytes, and runs nothing in them."""
 
+import re
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from iconet.reading._survey import Survey
 
 WORKSPACE = (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n")
 OBJECT = (b"X\n\0\0\0", b"A\n3\n2", b"A\n2\n1", b"A\n2\n2")
+_BYTES = re.compile(rb"A\n3\n(?:.+\n){4}24\n\d+\n((?:[0-9a-f]{2}\n)+)")  # R's type 24, a raw vector, written as text.
 _SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3600, "days": DAY_SECONDS, "weeks": 7 * DAY_SECONDS}
 
 
@@ -110,11 +112,13 @@ def about(column: RValue) -> About:
 
 
 def labels_in_arrow(metadata: bytes) -> dict[str, str]:
-    """The labels of plain columns, which R's arrow keeps beside a table, and compresses if they are many."""
-    top = RValue.parsed(metadata) if b"\ncolumns\n" in metadata else None
-    if top is None:  # Too large to be told apart here, so it is a vector of bytes.
-        lines = metadata.split(b"\n")
-        top = RValue.parsed(zlib.decompress(bytes.fromhex(b"".join(lines[8:]).decode())))
+    """The labels of plain columns, which R's arrow keeps beside a table with whatever else R had attached to it."""
+    try:
+        if packed := _BYTES.fullmatch(metadata):  # It compresses them if they are many.
+            metadata = zlib.decompress(bytes.fromhex(packed[1].decode()))
+        top = RValue.parsed(metadata)
+    except (InputError, zlib.error):  # The table is whole without them.
+        return {}
     labels = {}
     for name, column in dict(top.members()).get("columns", top).members():
         attributes = dict(dict(column.members()).get("attributes", column).members())

@@ -35,9 +35,7 @@ def _on_unknown(measure: Measure, item: Item, survey: Survey) -> UnknownAnswerEr
     problem = f"In {survey.source}, column {item.column!r} holds {found}, but its answers are {_expected(item)}."
 
     numbers = _numbers_in(measure, item, survey)
-    codes = (
-        [number for number, _ in item.numbers] if item.numbers else item.range or (0, 24) * (item.unit == "time of day")
-    )
+    codes = [*dict(item.numbers or ())] or item.range or ((0, 24) if item.unit == "time of day" else ())
     refused = refusals_among(numbers, min(codes), max(codes)) if codes else []
     labels = survey.value_labels.get(survey.find(item.column), {})
 
@@ -114,13 +112,15 @@ def _for_numbers(measure: Measure, item: Item, used: list[float]) -> str:
     if not item.range or not used or item.unit:
         return "Correct the file." if item.numbers is None else "Correct the file, or add it to the study's `answers`."
     (low, high), where = item.range, f"under {measure.heading}"
-    if _has_seven_answers(measure, item):
+    if _has_seven_answers(measure, item) and len(item.numbers or ()) < 7:
         return f"Correct the file or, if it numbers all this item's answers, add printed_order = true {where}."
     if item.numbers is not None:
         return f"Correct the file, or the `codes` or `codes_from` {where}."
     if not measure.instrument or len(measure.items) == 1:
-        if measure.instrument or item.whole:
-            return "Correct the file." + " A total on another scale is no `instrument`'s." * bool(measure.instrument)
+        if measure.instrument and measure.is_column:
+            return f"Correct the file or, if the score is on another scale, take out `instrument` {where}."
+        if item.whole:
+            return "Correct the file."
         wider = toml_value([min(low, used[0]), max(high, used[-1])])
         return f"Correct the file or, if they are real answers, write range = {wider} {where}."
     if any(number % 1 for number in used):

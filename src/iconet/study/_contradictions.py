@@ -21,8 +21,8 @@ ENOUGH = 15  # People. Among fewer, an answer that nobody gave proves nothing.
 SAMPLE = 5000  # People, spread through the file, on whom correlations are taken.
 # An item runs against its scale if it correlates below this with the rest, and this many standard errors below 0.
 AGAINST, SURE = -0.25, 3.5
-# The share of the way to the worst score that no sample's mean reaches. Inpatients' PHQ-9 lies at about 0.7. A short
-# screen can come higher, since samples are chosen by it.
+# The share of the way to the worst score that hardly any sample's mean reaches: on the PHQ-9 it is 21.6, and "severe"
+# starts at 20. A short screen can come higher, since samples are chosen by it.
 WORST, WORST_OF_FEW = 0.8, 0.9
 CROWDED = 0.3  # With this share of the answers at the code below the top, some would be at the top.
 
@@ -33,7 +33,7 @@ def check_coding(measure: Measure, entry: Entry, codes: list[pl.Series], survey:
         return
     measure = msgspec.structs.replace(measure, items=measure.graded)
     keyed = _some_keyed(measure, own)
-    problem = _labels(measure, survey) or _range(measure, entry, own, survey)
+    problem = _labels(measure, entry, survey) or _range(measure, entry, own, survey)
     if problem := problem or _direction(measure, entry, keyed) or _backwards(measure, entry, keyed, survey):
         raise InputError(
             f"In {survey.source}, {problem} under {measure.heading}. If the study is right as it is, add "
@@ -45,6 +45,7 @@ def coding_in_labels(measure: Measure, survey: Survey) -> dict[str, object] | No
     """The study's keys that say what the file's labels do, if they number the whole scale in one way."""
     ends = measure.items[0].range
     size = int(ends[1] - ends[0]) + 1 if ends else 0
+    # For plain and for reversed items: each way in which the file numbers the answers, from the lowest up.
     orders: dict[bool, set[tuple[float | str, ...]]] = {True: set(), False: set()}
     for item in measure.items:
         labels = survey.value_labels.get(survey.find(item.column), {})
@@ -59,17 +60,18 @@ def coding_in_labels(measure: Measure, survey: Survey) -> dict[str, object] | No
     return {"codes": list(min(plain))} | ({"already_reversed": True} if orders[True] - plain else {})
 
 
-def _labels(measure: Measure, survey: Survey) -> str | None:
+def _labels(measure: Measure, entry: Entry, survey: Survey) -> str | None:
     for item in measure.items:
         for number, word in survey.value_labels.get(survey.find(item.column), {}).items():
             meant = look_up(word, item.words)
             if meant is not None and item.code(number) != meant:
-                keys = coding_in_labels(measure, survey)
-                advice = " and ".join(f"{key} = {toml_value(value)}" for key, value in (keys or {}).items())
+                advice = "Correct `codes`, or list such items as `already_reversed`"
+                if keys := coding_in_labels(measure, survey):
+                    lines = " and ".join(f"{key} = {toml_value(value)}" for key, value in keys.items())
+                    advice = f"Write {lines}{_instead_of_codes_from(entry)}"
                 return (
                     f"column {item.column!r} labels {show(number)} as {show(word)}, whose standard code is "
-                    f"{show(meant)}. "
-                    + (f"Write {advice}" if keys else "Correct `codes`, or list such items as `already_reversed`")
+                    f"{show(meant)}. {advice}"
                 )
     return None
 
@@ -152,9 +154,8 @@ def _is_at_worst(measure: Measure, keyed: np.ndarray) -> bool:
         return False
     shares = (means - ends[0]) / (ends[1] - ends[0])
     shares = 1 - shares if next(iter(find_scales(measure.instrument).values())).better == "higher" else shares
-    return shares.mean() - 2 * shares.std() / math.sqrt(len(shares)) > (
-        WORST if len(measure.items) > 4 else WORST_OF_FEW
-    )
+    at_least = shares.mean() - 2 * shares.std() / math.sqrt(len(shares))
+    return at_least > (WORST if len(measure.items) > 4 else WORST_OF_FEW)
 
 
 def _some_keyed(measure: Measure, codes: list[pl.Series]) -> np.ndarray:
@@ -170,10 +171,13 @@ def _backwards(measure: Measure, entry: Entry, keyed: np.ndarray, survey: Survey
     first = ends[0] if entry.codes_from is None else entry.codes_from
     turned = [first + step for step in range(int(ends[1] - ends[0]), -1, -1)]
     return (
-        f"nearly everyone is at the worst end of {measure.name}, beyond even a hospital's patients. If the file "
-        f"numbers the answers the other way, write codes = {toml_value(turned)}"
-        f"{'' if entry.codes_from is None else ' in place of `codes_from`'}"
+        f"nearly everyone is at the worst end of {measure.name}, as hardly any sample is. If the file "
+        f"numbers the answers the other way, write codes = {toml_value(turned)}{_instead_of_codes_from(entry)}"
     )
+
+
+def _instead_of_codes_from(entry: Entry) -> str:
+    return "" if entry.codes_from is None else " in place of `codes_from`"
 
 
 def is_bare(item: Item, survey: Survey) -> bool:

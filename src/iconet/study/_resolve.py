@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 
 import msgspec
@@ -27,7 +28,9 @@ from iconet.study._vocabulary import STRAY_SHARE, is_no_answer, look_up, order_i
 SUSPECT_LEVELS = 60
 
 
-def measures(study: Study, survey: Survey, names: list[str]) -> dict[str, Measure]:
+def measures(
+    study: Study, survey: Survey, names: list[str], headings: Mapping[str, str] | None = None
+) -> dict[str, Measure]:
     """The measures of these entries. A column that is also an item of a form is read as that form reads it."""
     found: dict[str, Measure] = {}
     scored, listed = dict[str, Item](), dict[str, Item]()
@@ -35,7 +38,7 @@ def measures(study: Study, survey: Survey, names: list[str]) -> dict[str, Measur
         with suppress(InputError):  # An entry that is asked for reports its own fault below.
             listed = {fold(item.column): item for item in listed_items(entry).values() if len(entry.items) > 1} | listed
     for name in sorted(names, key=lambda name: not study.entries[name].items):
-        entry, heading = study.entries[name], study.heading(name)
+        entry, heading = study.entries[name], (headings or {}).get(name) or study.heading(name)
         try:
             if entry.items:
                 found[name] = _with_file(from_items(name, heading, entry), survey)
@@ -105,15 +108,14 @@ def _with_options(measure: Measure, entry: Entry, survey: Survey) -> Measure:
     items = [item for item in measure.items if item.column in placed]
     only_by_place, answered = Counter[float](), 0
     for item in items:
-        scores = dict(placed[item.column]).values()
+        places = dict(placed[item.column])
         for value, times in answers(survey, item.column).drop_nulls().rename("value").value_counts().rows():
             if (number := as_number(str(value))) is not None and not item.is_gap(value):
                 answered += times
-                only_by_place[number] += times * (
-                    item.code(number) not in scores and number in dict(placed[item.column])
-                )
+                if number in places and item.code(number) not in places.values():
+                    only_by_place[number] += times
     # One odd number in many is a slip.
-    if len(+only_by_place) < 2 and only_by_place.total() <= STRAY_SHARE * answered:
+    if len(only_by_place) < 2 and only_by_place.total() <= STRAY_SHARE * answered:
         return measure
     return msgspec.structs.replace(
         measure,

@@ -73,13 +73,13 @@ def read_entries(survey: Survey, study: Study, names: list[str]) -> dict[str, tu
 
 def score_all(survey: Survey, study: Study) -> Scores:
     """Every outcome and scale of the study, and every cause that is made of items."""
-    study = _each_scale(study)
+    study, headings = _each_scale(study)
     names = [name for name, entry in study.entries.items() if entry.items or name not in study.causes]
     if not names:
         raise InputError("The study has nothing to score. Add an outcome or a scale, or run `iconet init`.")
     survey = kept(survey, study)
     scorer, notes, columns, summary, flags = Scorer(survey), Notes((survey.size,)), [], [], dict[str, pl.Series]()
-    for name, measure in measures(study, survey, names).items():
+    for name, measure in measures(study, survey, names, headings).items():
         scored = scorer(measure)
         check_coding(measure, study.entries[name], scored.codes, survey)
         columns += [scored.scores, *([measure.bands_of(scored.scores.to_numpy())] if measure.bands else [])]
@@ -116,9 +116,12 @@ def any_raised(flags: dict[str, pl.Series]) -> pl.Series:
     return pl.DataFrame(flags).select(pl.any_horizontal(pl.all()).alias("self_harm")).to_series()
 
 
-def _each_scale(study: Study) -> Study:
-    """Under [scales], an instrument with no `scale` stands for all of its scales. Its total keeps the entry's name."""
-    scales: dict[str, Entry] = {}
+def _each_scale(study: Study) -> tuple[Study, dict[str, str]]:
+    """Under [scales], an instrument with no `scale` stands for all of its scales. Its total keeps the entry's name.
+
+    Also returns the heading under which the study defines each.
+    """
+    scales, headings = dict[str, Entry](), dict[str, str]()
     for name, entry in study.scales.items():
         try:
             several = list(find_scales(entry.instrument)) if entry.instrument and not entry.scale else []
@@ -132,7 +135,8 @@ def _each_scale(study: Study) -> Study:
             if len(each) > 1
             else {name: entry}
         )
-    return msgspec.structs.replace(study, scales=scales)
+        headings |= dict.fromkeys(each.keys() - study.entries.keys(), study.heading(name))
+    return msgspec.structs.replace(study, scales=scales), headings
 
 
 def _alpha(measure: Measure, scored: Scored) -> float | None:
