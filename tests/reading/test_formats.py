@@ -167,6 +167,11 @@ def test_a_workbooks_number_is_never_read_again_as_text(tmp_path, decimal):
     assert table.rows() == [(1.234, 7.5, 1.234, 1234), (2.5e-7, 8, 6.5, 2000.5)]
 
 
+def test_a_workbook_of_german_text_has_its_thousands(tmp_path):
+    path = sheet_of(tmp_path / "b.xlsx", [["pay", "hours", "age"], ["1.234", "7,5", 30], ["980", "8", 40]])
+    assert iconet.read(path).column("pay").to_list() == [1234, 980]
+
+
 def test_a_workbooks_times_and_durations_are_hours(tmp_path):
     path = sheet_of(tmp_path / "b.xlsx", [["up", "fast"], [7.5 / 24, 25 / 24], [6 / 24, 0.5]], ["hh:mm", "[h]:mm"])
     assert iconet.score(path, {"scales": {"up": {}, "fast": {}}}, quiet=True)["up", "fast"].rows() == [

@@ -115,7 +115,7 @@ def assemble(header: Header, cells: pl.DataFrame, reading: Reading, numbers: Map
         pl.DataFrame({name: cells.to_series(i) for name, i in names.items()}),
         reading,
         {*header.ids(reading.id)} & {*names},
-        {name: numbers.get(i, ()) for name, i in names.items()},
+        {name: numbers[i] for name, i in names.items() if i in numbers},
     )
     labels = {name: header.labels[i] for name, i in names.items() if i < len(header.labels)}
     return Survey(

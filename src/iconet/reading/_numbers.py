@@ -50,11 +50,14 @@ def typed(table: pl.DataFrame, reading: Reading, ids: Collection[str], numbers: 
     if not any(column.has_nulls() for column in table if column.dtype.is_numeric()):
         gaps |= {gap for text in texts for gap in text.gaps if not text.holds_codes}
 
+    # A workbook that holds no fraction as a number had its decimals written out as text, all in one country's way.
+    is_all_text = bool(numbers) and not any("." in cell for cells in numbers.values() for cell in cells)
+
     columns, ambiguous, respelt, ticked = [], {}, dict[str, str](), []
     for text in texts:
         name, marks = text.column.name, {reading.decimal} if reading.decimal else text.shown or shown
         # Where commas may be anything, another column's 7,5 does not make a thousand of 1.234.
-        is_borrowed = marks == {","} and not (reading.decimal or text.shown or reading.comma_locale)
+        is_borrowed = marks == {","} and not (reading.decimal or text.shown or reading.comma_locale or is_all_text)
         if text.commas == "either" and not reading.decimal and ("," in shown or reading.comma_locale):
             ambiguous[name] = f"holds {text.example}, which could be a decimal or two ticked options. {_NAME_IT}"
         elif text.commas == "ticks" or (text.commas == "either" and reading.decimal != ","):
