@@ -87,7 +87,7 @@ class _Tally:
         sizes = [len(each.term_totals) + each.problem.group_count + len(each.problem.domains) for each in family]
         self.starts = [*accumulate(sizes, initial=0)]
         self.values = np.zeros((self.starts[-1], self.columns))
-        self.weight_sums = np.zeros((3, *self.values.shape))
+        self.weight_sums = np.zeros((5, *self.values.shape))
         self.sums = InfluenceSums(table.variance, *self.values.shape)
 
     def add(self, rows: Rows, contributions: Sequence[Contribution]) -> None:
@@ -109,10 +109,11 @@ class _Tally:
             noise[own] = each.regression.covariance.sds[: self.columns] ** 2
             for term, errors in each.prior_errors.items():
                 priors.setdefault(term, np.zeros(self.values.shape))[own] = errors[:, : self.columns]
-        errors, (squares, fourths, alone) = np.array(list(priors.values())).T, self.weight_sums
+        errors, (squares, fourths, alone, *realised) = np.array(list(priors.values())).T, self.weight_sums
         covariance = self.sums.covariance() + errors @ errors.swapaxes(1, 2)
         covariance += (alone * noise).T[..., None] * np.eye(len(self.values))
-        people = np.divide(squares**2, fourths, out=np.full(squares.shape, np.inf), where=fourths > 0)
+        # A normal residual's fourth power is 3 on average, so the two agree where only the weights vary.
+        people = np.stack([_effective(squares, fourths), 3 * _effective(*realised)], -1)
         everything = Estimate(self.values, {self.name: as_errors(covariance)})
         pairs = zip(self.family, pairwise(self.starts), strict=True)
         return [self._of(each, everything[start:end], people[start:end]) for each, (start, end) in pairs]
@@ -123,13 +124,20 @@ class _Tally:
         prior_share, unseen_share, open_share = influence.prior_shares[:, at, : self.columns]
         design_df = self.table.design.degrees_of_freedom(influence.problem.groups)[:, None] * 1.0
         # Satterthwaite's, for a variance that rests on few residuals (Bell and McCaffrey 2002). A prior's is exact.
-        df = np.minimum(design_df, people[at] / (1 - prior_share).clip(1e-9) ** 2)
+        # With gaps, a residual's weight also depends on the person's other outcomes, as only the realised ones show.
+        has_gaps = influence.regression.moments.gaps[: self.columns] > 0
+        fewest = np.where(has_gaps, people[at].min(-1), people[at, :, 0])
+        df = np.minimum(design_df, fewest / (1 - prior_share).clip(1e-9) ** 2)
         return Totals(
             as_they_are=replace(found[:groups], df=design_df),
             contrasts=replace(found[at], df=df),
             weights=found[count : count + groups],
             domain_weights=found[count + groups :],
             is_identified=open_share < 0.5,
-            people=people[at],
+            people=people[at, :, 0],
             unseen_share=unseen_share,
         )
+
+
+def _effective(squares: Floats, fourths: Floats) -> Floats:
+    return np.divide(squares**2, fourths, out=np.full(squares.shape, np.inf), where=fourths > 0)

@@ -75,8 +75,9 @@ class Contribution(NamedTuple):
 
     value: Floats  # [total, column]
     influence: Floats  # [person, total, column]
-    #: Over those who have the outcome, the sums of (w α)², of (w α)⁴, and of (w α)² among those who are ALONE.
-    weight_sums: Floats  # [3, total, column]
+    #: Over those who have the outcome, the sums of (w α)², of (w α)⁴, and of (w α)² among those who are ALONE. Then
+    #: the sums of the weighted residuals' squares and fourth powers.
+    weight_sums: Floats  # [5, total, column]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +111,21 @@ class Influence:
         leverage = (leverage / regression.known_shares).clip(0, ALONE)
         # HC2 (MacKinnon and White 1985), less the n / (n − 1) that the survey variance applies.
         inflation = np.sqrt((1 - 1 / max(len(self.table.design.weights), 2)) / (1 - leverage))
-        influence = plug_in + for_sigma + corrections * inflation[:, None]
+        noise = for_sigma + corrections * inflation[:, None]
 
         squares = summed(self.riesz_weights(basis), rows.owners, people, rows.weights) ** 2
         counted, alone = (summed(each * 1.0, rows.owners, people) > 0 for each in (known, leverage >= ALONE))
-        sums = np.array([squares.T @ counted, squares.T**2 @ counted, squares.T @ alone])
-        return Contribution(value, summed(influence, rows.owners, people, rows.corrected_weights), sums)
+        realised = summed(noise, rows.owners, people, rows.corrected_weights)
+        sums = (
+            squares.T @ counted,
+            squares.T**2 @ counted,
+            squares.T @ alone,
+            (realised**2).sum(0),
+            ((realised**2) ** 2).sum(0),
+        )
+        return Contribution(
+            value, summed(plug_in, rows.owners, people, rows.corrected_weights) + realised, np.array(sums)
+        )
 
     def riesz_weights(self, basis: Floats) -> Floats:
         """α(x) as it would be with complete outcomes, [row, total]."""
