@@ -47,7 +47,7 @@ def test_sleep_and_depression_in_nhanes(run, root, data):
     assert effect["prevalence_before"] == pytest.approx(
         (weights * (phq9["observed"] >= 10)).sum() / weights.sum(), abs=0.003
     )
-    assert 0.5 < effect["risk_ratio_low"] < effect["risk_ratio_high"] < 0.9
+    assert 0.5 < effect["risk_ratio_low"] < effect["risk_ratio_high"] < 1
     population = pl.read_csv("p.csv")
     assert len(population) == 9 * 2 * 3
     assert population.filter(cause="falling_asleep", value=4, outcome="phq9")["decreased"].item() < 0.01

@@ -150,7 +150,7 @@ def population(
     table, notes = tidied(result)
     shown = table.drop(*result.moved.values(), "se", "p", "people_with_outcome")
     shown = shown.rename({"people_changed": "people", "mean_among_changed": "mean_change"})
-    holm = [] if opened.why_no_intervals else ["p adjusted allows for the number of rows, by Holm's method."]
+    holm = [] if opened.why_no_intervals else ["p_adjusted allows for the number of rows, by Holm's method."]
     footer = interval(opened, level, "the mean change"), *holm, *shrunk(opened), adjusted(opened), *weighted(opened)
     report(result, out, title, shown, *notes, *footer)
     if plot:
