@@ -12,6 +12,7 @@ from iconet.simulate._graphs import GraphWorld
 from iconet.simulate._item_sums import ItemSumWorld
 from iconet.simulate._likert import LikertWorld
 from iconet.simulate._linear import LinearWorld
+from iconet.simulate._panel import PanelWorld
 from iconet.simulate._paper import PaperWorld
 from iconet.simulate._skewed import SkewedWorld
 from iconet.simulate._surprise import SurpriseWorld
@@ -24,6 +25,7 @@ __all__ = [
     "ItemSumWorld",
     "LikertWorld",
     "LinearWorld",
+    "PanelWorld",
     "PaperWorld",
     "People",
     "SkewedWorld",

@@ -1,0 +1,122 @@
+"""From people's rows to the fitted model of waves."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import chdtrc
+
+from iconet._arrays import Bools, Floats
+from iconet._errors import InputError, count
+from iconet._work import Progress, one_blas_thread
+from iconet.fitting.factor._information import covariance_root
+from iconet.fitting.factor._links import design_links
+from iconet.fitting.factor._optimiser import maximise
+from iconet.fitting.waves._effects import comparisons
+from iconet.fitting.waves._likelihood import Likelihood, Local
+from iconet.fitting.waves._prior import Batch, Prior
+from iconet.fitting.waves._specification import FEWEST_CHANGERS, specify_terms
+from iconet.fitting.waves._start import starting_point
+from iconet.fitting.waves._variogram import fit_courses, usual_gap
+from iconet.model._kinds import Kind
+from iconet.model.waves import Panel, PanelSample, WavesModel
+from iconet.model.waves._panel import Steps
+from iconet.model.waves._system import Parameters, Rows, Structure
+
+SEARCH_ROWS, SEARCH_PEOPLE = 20_000, 500  # The first rounds run on whichever is more, and a last one on everyone.
+PASSES = 8, 15, 30  # The most in each round. The prior's variances are learnt between them.
+FINAL_PASSES = 4  # Each leaves about a fifth of the distance still to go.
+BLOCK_CELLS = 2**17  # Rows × the entries of the state's covariance, which stay near the processor's cache.
+
+
+def fit_waves_model(sample: PanelSample, seed: int, progress: Progress) -> WavesModel:
+    with one_blas_thread():
+        return _fit(sample, np.random.default_rng(seed), progress)
+
+
+def _fit(sample: PanelSample, rng: np.random.Generator, progress: Progress) -> WavesModel:
+    panel = _informative(sample.panel, sample)
+    some = _random_part(panel, rng)
+    steps = Steps.of(some)
+    if len(steps.counts) < 2 or steps.counts[1] < FEWEST_CHANGERS:
+        repeated = count(int(steps.counts[1:2].sum()))
+        raise InputError(f"Only {repeated} answered twice or more, and waves need {FEWEST_CHANGERS}. Take out `time`.")
+    gap, terms = usual_gap(steps), specify_terms(sample, panel)
+    seen = [own[~np.isnan(own)] for own in panel.outcomes.T]
+    links = design_links(np.arange(len(seen)), seen, sample.outcome_scales)
+    courses = fit_courses(some, terms.causes.of(some.causes), terms.followed[terms.causes.column], gap)
+    structure, prior = Structure(terms, courses, links.family), Prior.of(terms, links, gap)
+
+    start = starting_point(structure, some, prior, gap)
+    vector, blocks = prior.vector(start), [structure.rows(block) for block in _blocks(some)]
+    likelihood = Likelihood(structure, sample.design, lambda: blocks, start.coefficients)
+    is_part = sample.everyone is not None or len(some.time) < len(panel.time)
+    local = likelihood.around(prior, vector)
+    for done, passes in enumerate(PASSES, 1):
+        vector = _climb(likelihood, prior, vector, _information(local, len(steps.people)), passes)
+        likelihood.coefficients, local = prior.parameters(vector).coefficients, likelihood.around(prior, vector)
+        if done < len(PASSES):
+            prior = prior.relearnt(local.score + local.information @ vector[prior.coefficients], local.information)
+        progress(done / (len(PASSES) * (2 if is_part else 1)))
+
+    information = _information(local, len(steps.people))
+    if is_part:
+        parts = sample.everyone or (lambda: iter([panel]))
+
+        def everyone() -> Iterator[Panel]:
+            return (block for part in parts() for block in _blocks(_informative(part, sample)))
+
+        likelihood = Likelihood(structure, sample.design, everyone, likelihood.coefficients)
+        information *= sample.design.weights.sum() / sample.design.weights[steps.people].sum()
+        vector = _climb(likelihood, prior, vector, information, FINAL_PASSES)
+        local = likelihood.around(prior, vector)
+        progress(1)
+
+    at, rows = prior.parameters(vector), structure.rows(some)
+    effects = comparisons(terms, rows, prior, at.coefficients, local, rng)
+    supported = _supported(prior, vector, information, effects.within, terms)
+    gained = terms.followed[terms.cause]
+    return WavesModel(structure, at, *effects, sample.acts_on, gained, supported, _gain_sd(at, rows), gap)
+
+
+def _informative(panel: Panel, sample: PanelSample) -> Panel:
+    """The rows of people who have a weight and an outcome."""
+    people = panel.person[~np.isnan(panel.outcomes).all(1) & (sample.design.weights[panel.person] > 0)]
+    return panel.take(np.isin(panel.person, people))
+
+
+def _random_part(panel: Panel, rng: np.random.Generator) -> Panel:
+    people, lengths = np.unique(panel.person, return_counts=True)
+    order = rng.permutation(len(people))
+    taken = max(int(np.searchsorted(lengths[order].cumsum(), SEARCH_ROWS)) + 1, SEARCH_PEOPLE)
+    return panel.take(np.isin(panel.person, people[order[:taken]]))
+
+
+def _blocks(panel: Panel) -> list[Panel]:
+    """Long series go together, since each step costs as much in calls as about fifty people do in arithmetic."""
+    states, longest = 2 * panel.outcomes.shape[1] + 2, np.bincount(panel.person).max(initial=0)
+    return [panel.take(rows) for rows in panel.blocks(max(BLOCK_CELLS // states**2, 50 * int(longest)))]
+
+
+def _information(local: Local, people: int) -> Floats:
+    """The outer product of the scores (Berndt and others, 1974), which needs many more people than parameters.
+
+    So it is shrunk to the coefficients' own information beside the rest's diagonal.
+    """
+    plain = block_diag(local.information, np.diag(np.diag(local.products)[len(local.score) :]))
+    trust = people / (people + len(plain))
+    return trust * local.products + (1 - trust) * plain
+
+
+def _climb(likelihood: Likelihood, prior: Prior, start: Floats, information: Floats, passes: int) -> Floats:
+    root, everything = covariance_root(prior.variance, information), np.arange(len(start))
+    return maximise(partial(likelihood.with_gradient, prior), start, everything, root, prior.variance, passes).coefficients
+
+
+def _gain_sd(at: Parameters, rows: Rows) -> float:
+    return float(np.sqrt(at.gain @ at.gain + at.gain_by_size**2 + np.var(rows.traits @ at.gain_by_traits)))
+
+
+def _supported(prior: Prior, vector: Floats, information: Floats, within, terms) -> Bools:
+    return np.array([kind is Kind.LINES for kind in Kind])

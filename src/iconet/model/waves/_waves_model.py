@@ -1,0 +1,193 @@
+"""The estimator for repeated waves once it is fitted: abduction and prediction, in NumPy."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from iconet._arrays import Bools, Floats, Ints
+from iconet.model._factor_model import SCENARIOS
+from iconet.model._imputation import Imputations
+from iconet.model._kinds import Kind
+from iconet.model.waves._abduction import RowPosterior
+from iconet.model.waves._panel import History, Panel
+from iconet.model.waves._records import from_arrays, to_arrays
+from iconet.model.waves._system import Parameters, Structure
+
+#: Whose effects a change has: those for one person's answer, which are shrunk; those for an average, which are not;
+#: or the differences between people whose average answers differ by as much.
+Comparison: TypeAlias = Literal["personal", "within", "between"]
+
+_ROWS = 2048  # Worked on at once, which bounds the memory.
+
+
+class Effects(NamedTuple):
+    estimate: Floats  # [outcome, term]
+    deviations: Floats  # [scenario, outcome, term]: of draws from the posterior
+
+
+class WavesScenarios(NamedTuple):
+    """Equally likely values of what a what-if keeps."""
+
+    time: Floats  # [row]
+    terms: Floats  # [row, term], of the causes as they were
+    latent: Floats  # [row, outcome, scenario], with those causes
+    gain: Floats  # [row, scenario]
+    factor: Floats  # [row, 1, scenario]: the gain in SDs
+    log_evidence: Floats  # [row]
+    drawn: bool = False  # whether each scenario has its own draw of the effects
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return self.gain.shape[1]
+
+    def take(self, rows: Ints) -> "WavesScenarios":
+        arrays = ("time", "terms", "latent", "gain", "factor", "log_evidence")
+        return self._replace(**{name: getattr(self, name)[rows] for name in arrays})
+
+    def shuffled(self, order: Ints) -> "WavesScenarios":
+        return self._replace(**{name: getattr(self, name)[..., order] for name in ("latent", "gain", "factor")})
+
+
+@dataclass(frozen=True)
+class WavesModel:
+    title: ClassVar = "the method for repeated waves"
+    why_no_answer: ClassVar = ""
+    scenario_count: ClassVar = SCENARIOS
+    reproduces_scores: ClassVar = True
+    factor_is_tested: ClassVar = False  # The prior expects gains to differ, so there always is one.
+    factor_width: ClassVar = 1
+
+    structure: Structure
+    parameters: Parameters
+    effects: Effects  # that a change has
+    within: Effects
+    between: Effects
+    acts_on: Bools  # [cause, outcome]. An outcome is adjusted for its other causes, but a change in them leaves it be.
+    gained: Bools  # [term]: whether the person's gain multiplies its effect
+    supported: Bools  # for each `Kind` of term
+    gain_sd: float  # between people
+    usual_gap: float  # the median time between a person's rows
+
+    def comparing(self, comparison: Comparison) -> "WavesModel":
+        """It abduces as this one does, so their scenarios serve each other."""
+        if comparison == "between":
+            return replace(self, effects=self.between, gained=np.zeros_like(self.gained))
+        return replace(self, effects=self.within) if comparison == "within" else self
+
+    @property
+    def followed(self) -> Bools:
+        """[cause]: whether its effect comes from change within people."""
+        return self.structure.terms.followed
+
+    def impute(self, history: History, count: int) -> Imputations:
+        """Equally likely ways to complete each row's causes, given the person's other answers."""
+        values = np.empty((len(history.rows), count, history.panel.causes.shape[1]))
+        for block, asked, places in _blocks(history):
+            values[asked] = self.structure.imputed(block, places, count)
+        return Imputations(values, np.full(values.shape[:2], -np.log(count)))
+
+    def typical(self, causes: Floats, history: History | None = None) -> WavesScenarios:
+        """Given these causes and the person's other rows, but not this row's own outcomes."""
+        unknown = np.full((len(causes), self.outcome_count), np.nan)
+        return self._scenarios(causes, history or self._strangers(causes, unknown), own_scores=False)
+
+    def abduce(self, causes: Floats, outcomes: Floats, history: History | None = None) -> WavesScenarios:
+        """Given all of the person's rows. With no `history`, each row is a person who was seen once."""
+        return self._scenarios(causes, history or self._strangers(causes, outcomes), own_scores=True)
+
+    def outcomes(self, scenarios: WavesScenarios, causes: Floats) -> Floats:
+        effects = self.effects.estimate + (self.effects.deviations if scenarios.drawn else np.zeros((1, 1, 1)))
+        effects = effects * self.acts_on[self.structure.terms.cause].T
+        change = self._terms(causes, scenarios.time) - scenarios.terms
+        scaled, plain = (np.tensordot(change * which, effects.T, 1) for which in (self.gained, ~self.gained))
+        latent = scenarios.latent + scenarios.gain[:, None] * scaled + plain
+        return self.structure.family.scores(self.parameters.shape, latent.T, np.zeros(()), np.zeros(())).T
+
+    def with_parameter_draws(self, scenarios: WavesScenarios, causes: Floats) -> WavesScenarios:
+        return scenarios._replace(drawn=True)
+
+    def with_factor_shifted(self, scenarios: WavesScenarios, distance: Floats) -> WavesScenarios:
+        """With each stable level higher by so many SDs, since it is the level that a cause could be tied to."""
+        spread = np.linalg.norm(self.parameters.level, axis=1) * np.where(self.parameters.level[:, 0] < 0, -1, 1)
+        return scenarios._replace(latent=scenarios.latent + np.multiply.outer(distance, spread)[..., None])
+
+    def can_answer(self, causes: Floats, outcomes: Floats | None) -> Bools:
+        return np.ones(len(causes), bool)
+
+    @property
+    def outcome_count(self) -> int:
+        return len(self.parameters.log_noise)
+
+    @property
+    def factor_modifies_effects(self) -> bool:
+        return Kind.PERSONAL.value in self.form
+
+    @property
+    def loadings(self) -> Floats:
+        """[outcome]: each latent score's correlation with its stable level, given the causes."""
+        at = self.parameters
+        stable = (at.level**2).sum(1)
+        return np.sqrt(stable / (stable + (at.drift**2).sum(1) + at.shared**2 + np.exp(2 * at.log_noise)))
+
+    @property
+    def form(self) -> tuple[str, ...]:
+        return tuple(kind.value for kind, supported in zip(Kind, self.supported, strict=True) if supported)
+
+    def summary(self, outcome_names: Sequence[str]) -> list[str]:
+        half_life = np.log(2) / np.exp(self.parameters.log_rate) / self.usual_gap
+        return [
+            f"Form chosen: {', '.join(self.form)}.",
+            f"Half of a departure from a person's usual level fades in {half_life:.1f} usual gaps between waves.",
+        ]
+
+    def methods_text(self) -> str:
+        return (
+            "The outcomes were modelled jointly by a mixed-effects location-scale ordered probit model, with a shared "
+            "trend, a stable level that could depend on the person's mean causes, a continuous-time autoregressive "
+            "state, and one personal multiplier of the effects. Effects of causes that changed were estimated within "
+            "people. Missing causes were replaced by their expectation given the person's other answers, and missed "
+            "waves were assumed missing at random."
+        )
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return to_arrays(self)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return from_arrays(cls, arrays)
+
+    def _scenarios(self, causes: Floats, history: History, own_scores: bool) -> WavesScenarios:
+        time, count = history.panel.time[history.rows], len(causes)
+        terms, coefficients = self._terms(causes, time), self.parameters.coefficients
+        latent, gain, log_evidence = np.empty((count, self.outcome_count, SCENARIOS)), np.empty((count, SCENARIOS)), np.empty(count)
+        is_tied = self.followed[self.structure.terms.cause]
+        for block, asked, places in _blocks(history):
+            rows = self.structure.rows(block)
+            posterior, at = RowPosterior.of(self.structure, rows, self.parameters), np.argsort(rows.steps.rows)[places]
+            posterior = posterior if own_scores else posterior.without_own_scores()
+            imputed = terms[asked] - self.structure.terms.of(rows.features.mean[at], time[asked])
+            moves = ((imputed * which) @ coefficients[:, : terms.shape[1]].T for which in (is_tied, ~is_tied))
+            gain[asked], latent[asked], log_evidence[asked] = posterior.take(at).draws(SCENARIOS, *moves)
+        # Rounding to single precision hides the last digits, which depend on the number of rows.
+        factor = ((gain[:, None] - 1) / self.gain_sd).astype(np.float32)
+        return WavesScenarios(time, terms, latent, gain, factor, log_evidence.round(6))
+
+    def _terms(self, causes: Floats, time: Floats) -> Floats:
+        return self.structure.terms.of(self.structure.terms.causes.of(causes), time)
+
+    def _strangers(self, causes: Floats, outcomes: Floats) -> History:
+        """Each seen once, at the last time that was fitted."""
+        rows, last = np.arange(len(causes)), self.structure.terms.time.splines.knots[-1]
+        return History(Panel(rows, np.full(len(rows), last), causes, outcomes), rows)
+
+
+def _blocks(history: History) -> Iterator[tuple[Panel, Ints, Ints]]:
+    """The people asked about, a few at a time, with which of the rows asked about are theirs, and where those lie."""
+    panel = history.panel
+    needed = np.flatnonzero(np.isin(panel.person, panel.person[history.rows]))
+    for block in panel.take(needed).blocks(_ROWS):
+        rows = np.sort(needed[block])
+        asked = np.flatnonzero(np.isin(history.rows, rows))
+        yield panel.take(rows), asked, np.searchsorted(rows, history.rows[asked])
