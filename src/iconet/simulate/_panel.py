@@ -32,8 +32,8 @@ class PanelWorld:
     """Four Likert causes and two whole-number scores, over `waves` uneven waves that are about 1 apart.
 
     A latent score is the causes' effect times the person's gain, plus their stable level, a drift, a trend and noise.
-    The gain and the size of the noise are log-normal, and both correlate 0.3 with the level. The last four options break
-    what a model of change within people assumes, or come near to it.
+    The gain and the size of the noise are log-normal, and both correlate 0.3 with the level. The last four options
+    break what a model of change within people assumes, or come near to it.
 
     >>> world = PanelWorld(waves=3)
     >>> world.table(world.draw(100, seed=1)).shape

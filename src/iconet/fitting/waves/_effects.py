@@ -21,10 +21,14 @@ class Comparisons(NamedTuple):
     between: Effects
 
 
-def comparisons(terms: Terms, rows: Rows, prior: Prior, coefficients: Floats, local: Local, rng: np.random.Generator) -> Comparisons:
+def comparisons(
+    terms: Terms, rows: Rows, prior: Prior, coefficients: Floats, local: Local, rng: np.random.Generator
+) -> Comparisons:
     """Averages take one Newton step from the posterior mode, to where a prior SD of 1 would have left it."""
     flat = np.tile(prior.columns.share, len(coefficients))
-    shrunk, unshrunk = (covariance_root(variance, local.information) for variance in (prior.variance[prior.coefficients], flat))
+    shrunk, unshrunk = (
+        covariance_root(variance, local.information) for variance in (prior.variance[prior.coefficients], flat)
+    )
     step = unshrunk.T @ (unshrunk @ (local.score - coefficients.ravel() / flat))
     debiased, own = coefficients + step.reshape(coefficients.shape), np.eye(coefficients.shape[1], len(terms.feature))
     return Comparisons(
@@ -41,8 +45,8 @@ def _between(terms: Terms, rows: Rows) -> Floats:
     average = rows.steps.totals(rows.features.mean[:, tied]) / np.bincount(rows.steps.person)[:, None]
     reliability = np.zeros(count)
     reliability[tied] = (usual * average).sum(0) / (average**2).sum(0)
-    parts = np.diag(1 - reliability), np.diag(reliability)[tied], np.diag(1 - reliability)[lines]
-    return np.vstack([*parts, np.zeros((len(terms.time.column) + 1, count))])
+    parts = np.vstack([np.diag(1 - reliability), np.diag(reliability)[tied], np.diag(1 - reliability)[lines]])
+    return np.pad(parts, ((0, rows.columns.shape[1] - len(parts)), (0, 0)))
 
 
 def _effects(coefficients: Floats, contrasts: Floats, root: Floats, local: Local, rng: np.random.Generator) -> Effects:
@@ -50,7 +54,9 @@ def _effects(coefficients: Floats, contrasts: Floats, root: Floats, local: Local
     root_of_all = (root.reshape(-1, *coefficients.shape) @ contrasts).reshape(len(root), -1)
     influence, own = root.T @ root_of_all, np.linalg.qr(root_of_all, "r")
     errors, inverse = local.errors @ influence, np.linalg.inv(own)
-    sizes, axes = np.linalg.eigh(inverse.T @ (errors.T @ errors - influence.T @ local.information @ influence) @ inverse)
+    sizes, axes = np.linalg.eigh(
+        inverse.T @ (errors.T @ errors - influence.T @ local.information @ influence) @ inverse
+    )
     # Draws that are as nearly uncorrelated as so few can be.
     normal = rng.normal(size=(SCENARIOS, len(own)))
     normal = polar(normal - normal.mean(0))[0]

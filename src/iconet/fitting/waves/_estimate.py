@@ -5,29 +5,28 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.special import chdtrc
 
-from iconet._arrays import Bools, Floats
+from iconet._arrays import Floats
 from iconet._errors import InputError, count
+from iconet._panel import Panel
 from iconet._work import Progress, one_blas_thread
 from iconet.fitting.factor._information import covariance_root
 from iconet.fitting.factor._links import design_links
 from iconet.fitting.factor._optimiser import maximise
 from iconet.fitting.waves._effects import comparisons
+from iconet.fitting.waves._findings import factor_of, gain_sd, supported_kinds
 from iconet.fitting.waves._likelihood import Likelihood, Local
-from iconet.fitting.waves._prior import Batch, Prior
+from iconet.fitting.waves._prior import Prior
 from iconet.fitting.waves._specification import FEWEST_CHANGERS, specify_terms
 from iconet.fitting.waves._start import starting_point
 from iconet.fitting.waves._variogram import fit_courses, usual_gap
-from iconet.model._kinds import Kind
-from iconet.model.waves import Panel, PanelSample, WavesModel
-from iconet.model.waves._panel import Steps
-from iconet.model.waves._system import Parameters, Rows, Structure
+from iconet.model.waves import PanelSample, WavesModel
+from iconet.model.waves._steps import Steps, blocks
+from iconet.model.waves._system import Structure
 
 SEARCH_ROWS, SEARCH_PEOPLE = 20_000, 500  # The first rounds run on whichever is more, and a last one on everyone.
 PASSES = 8, 15, 30  # The most in each round. The prior's variances are learnt between them.
 FINAL_PASSES = 4  # Each leaves about a fifth of the distance still to go.
-BLOCK_CELLS = 2**17  # Rows × the entries of the state's covariance, which stay near the processor's cache.
 
 
 def fit_waves_model(sample: PanelSample, seed: int, progress: Progress) -> WavesModel:
@@ -49,8 +48,8 @@ def _fit(sample: PanelSample, rng: np.random.Generator, progress: Progress) -> W
     structure, prior = Structure(terms, courses, links.family), Prior.of(terms, links, gap)
 
     start = starting_point(structure, some, prior, gap)
-    vector, blocks = prior.vector(start), [structure.rows(block) for block in _blocks(some)]
-    likelihood = Likelihood(structure, sample.design, lambda: blocks, start.coefficients)
+    vector, held = prior.vector(start), [structure.rows(block) for block in _blocks(some)]
+    likelihood = Likelihood(structure, sample.design, lambda: held, start.coefficients)
     is_part = sample.everyone is not None or len(some.time) < len(panel.time)
     local = likelihood.around(prior, vector)
     for done, passes in enumerate(PASSES, 1):
@@ -75,9 +74,17 @@ def _fit(sample: PanelSample, rng: np.random.Generator, progress: Progress) -> W
 
     at, rows = prior.parameters(vector), structure.rows(some)
     effects = comparisons(terms, rows, prior, at.coefficients, local, rng)
-    supported = _supported(prior, vector, information, effects.within, terms)
-    gained = terms.followed[terms.cause]
-    return WavesModel(structure, at, *effects, sample.acts_on, gained, supported, _gain_sd(at, rows), gap)
+    return WavesModel(
+        structure,
+        at,
+        *effects,
+        acts_on=sample.acts_on,
+        gained=terms.followed[terms.cause],
+        supported=supported_kinds(terms, rows, prior, vector, information, effects.within),
+        factor=factor_of(structure, rows, at),
+        gain_sd=gain_sd(at, rows),
+        usual_gap=gap,
+    )
 
 
 def _informative(panel: Panel, sample: PanelSample) -> Panel:
@@ -94,9 +101,7 @@ def _random_part(panel: Panel, rng: np.random.Generator) -> Panel:
 
 
 def _blocks(panel: Panel) -> list[Panel]:
-    """Long series go together, since each step costs as much in calls as about fifty people do in arithmetic."""
-    states, longest = 2 * panel.outcomes.shape[1] + 2, np.bincount(panel.person).max(initial=0)
-    return [panel.take(rows) for rows in panel.blocks(max(BLOCK_CELLS // states**2, 50 * int(longest)))]
+    return [panel.take(rows) for rows in blocks(panel)]
 
 
 def _information(local: Local, people: int) -> Floats:
@@ -111,12 +116,6 @@ def _information(local: Local, people: int) -> Floats:
 
 def _climb(likelihood: Likelihood, prior: Prior, start: Floats, information: Floats, passes: int) -> Floats:
     root, everything = covariance_root(prior.variance, information), np.arange(len(start))
-    return maximise(partial(likelihood.with_gradient, prior), start, everything, root, prior.variance, passes).coefficients
-
-
-def _gain_sd(at: Parameters, rows: Rows) -> float:
-    return float(np.sqrt(at.gain @ at.gain + at.gain_by_size**2 + np.var(rows.traits @ at.gain_by_traits)))
-
-
-def _supported(prior: Prior, vector: Floats, information: Floats, within, terms) -> Bools:
-    return np.array([kind is Kind.LINES for kind in Kind])
+    return maximise(
+        partial(likelihood.with_gradient, prior), start, everything, root, prior.variance, passes
+    ).coefficients

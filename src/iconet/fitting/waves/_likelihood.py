@@ -8,10 +8,10 @@ import numpy as np
 
 from iconet._arrays import Floats, Ints
 from iconet._design import Design
+from iconet._panel import Panel
 from iconet._work import Result, on_all_cores
 from iconet.fitting.waves._prior import Prior
 from iconet.fitting.waves._scores import Regression, scores
-from iconet.model.waves import Panel
 from iconet.model.waves._kalman import Normal
 from iconet.model.waves._propagation import Posterior, propagate
 from iconet.model.waves._system import Parameters, Parts, Rows, Structure
@@ -42,7 +42,9 @@ class Likelihood:
 
         def on(rows: Rows, parts: Parts, posterior: Posterior) -> tuple[float, Floats]:
             own = weights[rows.steps.people]
-            return own @ posterior.log_likelihood, own @ prior.along_vector(scores(self.structure, rows, parts, posterior))
+            return float(own @ posterior.log_likelihood), own @ prior.along_vector(
+                scores(self.structure, rows, parts, posterior)
+            )
 
         for own_value, own_gradient in self._each(prior.parameters(vector), on):
             value, gradient = value + own_value, gradient + own_gradient
@@ -73,7 +75,9 @@ class Likelihood:
             with np.errstate(all="ignore"):  # The optimiser turns down a step that overflows.
                 parts = Parts.of(self.structure, rows, at)
                 unknown = self.structure.unknown_effects(rows, self.coefficients)
-                posterior = propagate(parts.system(self.structure.family, rows, unknown), TOLERANCE, self._cavities.get(number))
+                posterior = propagate(
+                    parts.system(self.structure.family, rows, unknown), TOLERANCE, self._cavities.get(number)
+                )
                 if np.isfinite(posterior.log_likelihood).all():
                     self._cavities[number] = Normal._make(part.astype(np.float32) for part in posterior.cavity)
                 return work(rows, parts, posterior)

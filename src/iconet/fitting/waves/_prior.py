@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from iconet._arrays import Bools, Floats, Ints
+from iconet._arrays import Floats, Ints
 from iconet.fitting.factor._information import covariance_root
 from iconet.fitting.factor._links import Links
 from iconet.model.waves._system import Parameters
@@ -47,6 +47,8 @@ class Columns(NamedTuple):
             (np.where(is_line[terms.tied], Batch.USUAL_LINES, Batch.USUAL_CURVES), terms.cause[terms.tied], 1.0),
             (Batch.USUAL_LINES, terms.cause[terms.tied_lines], 0.25),
             (Batch.TREND, trend.clip(0, 1), 1.0),
+            (Batch.TREND, np.full(len(terms.steps), 2), 1.0),
+            (Batch.USUAL_LINES, terms.causes.column[terms.baselines], 1.0),
             (Batch.CONSTANT, np.zeros(1, int), 1.0),
         )
         batch, cause, share = map(np.concatenate, zip(*(np.broadcast_arrays(*part) for part in parts), strict=True))
@@ -64,9 +66,9 @@ class Prior:
 
     @classmethod
     def of(cls, terms: Terms, links: Links, gap: float) -> Self:
-        columns, outcomes, traits = Columns.of(terms), len(links.bends), np.count_nonzero(terms.causes.is_line)
+        columns, outcomes, traits = Columns.of(terms), len(links.bends), int(terms.causes.is_line.sum())
         each, eye, bends = np.ones(outcomes), np.eye(outcomes), np.stack([_bends(*own) for own in links.bends], -1)
-        means_and_sds = Parameters(
+        named: dict[str, tuple[Any, Floats]] = dict(  # noqa: C408
             coefficients=(0.0, np.outer(each, FIRST_GUESS[columns.batch] * np.sqrt(columns.share))),
             level=(0.5 * eye, 0.5 * np.tri(outcomes)),
             level_by_size=(0.0, 0.5 * each),
@@ -78,8 +80,9 @@ class Prior:
             shared=(0.0, 0.3 * each * (outcomes > 1)),
             log_noise=(np.log(0.5), each),
             size=(0.3, 0.2 * each),
-            shape=(0.0, 0.5 * bends.any(1)),
-        )  # type: ignore[arg-type]
+            shape=(0.0, np.where(bends.any(1), 0.5, 0)),
+        )
+        means_and_sds = [named[name] for name in Parameters._fields]
         mean = Parameters._make(mean + np.zeros_like(sd) for mean, sd in means_and_sds)
         return cls(mean._replace(shape=links.start), Parameters._make(sd for _, sd in means_and_sds), bends, columns)
 
@@ -123,10 +126,6 @@ class Prior:
             of_column = share * (POOLING * of_batch[batch] + own_squares) / (POOLING + own_effective)
             variance = np.broadcast_to(of_column, variance.shape)
         return replace(self, sd=self.sd._replace(coefficients=np.sqrt(variance)))
-
-    def in_batch(self, batch: Batch) -> Bools:
-        """[coefficient]."""
-        return np.tile(self.columns.batch == batch, len(self.sd.coefficients))
 
     def _free(self, values: Parameters) -> Floats:
         return np.concatenate([own[sd > 0] for own, sd in zip(values, self.sd, strict=True)])

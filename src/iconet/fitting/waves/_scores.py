@@ -34,7 +34,10 @@ def scores(structure: Structure, rows: Rows, parts: Parts, posterior: Posterior)
     changing = slice(state.drift.start, None)
     by_log_size = by_log_noise + np.einsum("ksrl,ksrl->krl", by_design[:, changing], design[:, changing])
 
-    by_stable, by_changing = over_nodes(by_design[:, state.stable]), over_nodes(by_design[:, changing], parts.size[:, None])
+    by_stable, by_changing = (
+        over_nodes(by_design[:, state.stable]),
+        over_nodes(by_design[:, changing], parts.size[:, None]),
+    )
     by_effect = over_nodes(slope, parts.gain - 1) + np.einsum("ksr,s->kr", by_stable, at.gain)
     by_gain, tied = (slope * parts.effect).sum(0), structure.terms.tied
     coefficients = steps.totals(over_nodes(slope)[..., None] * rows.columns)
@@ -86,7 +89,9 @@ class Regression(NamedTuple):
         for part in posterior.smoothed.whitened(rows.columns):
             part = (part * roots[: part.shape[1]]).reshape(size, -1)
             information += part @ part.T
-        by_node = [rows.steps.totals(slope[..., None] * rows.columns) for slope in np.moveaxis(posterior.tilted.slope, -1, 0)]
+        by_node = [
+            rows.steps.totals(slope[..., None] * rows.columns) for slope in np.moveaxis(posterior.tilted.slope, -1, 0)
+        ]
         at_nodes = np.stack(by_node, -1).swapaxes(1, 2).reshape(size, *chances.shape)
         mean = (at_nodes * chances).sum(-1)
         spread = ((at_nodes - mean[..., None]) * roots).reshape(size, -1)

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from iconet._arrays import Bools, Floats, Ints
+from iconet._panel import Panel
 from iconet._scale import Scale
 from iconet._splines import MOST_LEVELS, Splines
 from iconet.fitting.factor._main_effects import FEWEST_HOLDERS
-from iconet.model.waves import Panel, PanelSample
+from iconet.model.waves import PanelSample
 from iconet.model.waves._terms import Features, Terms
 
 CURVES = 2  # For each cause, beside its line: about a square and a cube.
@@ -17,10 +18,13 @@ FEWEST_CHANGERS = 10  # A cause that changes in fewer people is compared between
 def specify_terms(sample: PanelSample, panel: Panel) -> Terms:
     causes = _features(panel.person, panel.causes, sample.cause_scales, CURVES)
     time = _features(panel.person, panel.time[:, None], [Scale()], MOST_LEVELS)
-    return Terms(causes, time, _changes(panel) & ~np.isfinite(sample.starts), sample.starts)
+    followed = changes_within_people(panel) & ~np.isfinite(sample.starts)
+    # Arms that were drawn by lot start level, unless the model adjusts for usual causes, which they may have moved.
+    has_baseline = (sample.starts > panel.time.min()) & (~sample.randomised | followed.any())
+    return Terms(causes, time, followed, sample.starts, has_baseline)
 
 
-def _changes(panel: Panel) -> Bools:
+def changes_within_people(panel: Panel) -> Bools:
     """[cause]."""
     holders = (np.unique(_distinct(panel.person, own)[0], return_counts=True)[1] for own in panel.causes.T)
     return np.array([np.count_nonzero(values > 1) >= FEWEST_CHANGERS for values in holders])
@@ -43,7 +47,10 @@ def _features(person: Ints, columns: Floats, scales: list[Scale], curves: int) -
     blocks, is_line = [], []
     for j, scale in enumerate(scales):
         own = splines.cause == j
-        seen, lines = values[np.ix_(~np.isnan(columns[:, j]), own)], splines.linear[np.ix_(own, splines.linear_cause == j)]
+        seen, lines = (
+            values[np.ix_(~np.isnan(columns[:, j]), own)],
+            splines.linear[np.ix_(own, splines.linear_cause == j)],
+        )
         lines = lines - (seen @ lines).mean(0)
         spread = (seen @ lines).std(0)
         lines = lines[:, spread > 1e-9] / (1 if scale.nominal else spread[spread > 1e-9])

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import nnls
 
 from iconet._arrays import Bools, Floats
-from iconet.model.waves import Panel
+from iconet._panel import Panel
 from iconet.model.waves._courses import Course, Courses
-from iconet.model.waves._panel import Steps
+from iconet.model.waves._steps import Steps
 
 RATES = np.array([0.3, 1.0, 0.1, 0.03])  # For each usual gap. Where the data cannot tell, the first is taken.
 LEAST_SHARE = 1e-3  # Of a variable's variance, for its level and for its noise.
@@ -29,10 +29,14 @@ def fit_course(panel: Panel, values: Floats, gap: float) -> Course:
 
 
 def _one_course(panel: Panel, values: Floats, gap: float) -> tuple[float, float, float, float]:
-    person, time, values = (part[~np.isnan(values)] for part in (panel.person, panel.time, values))
+    given = ~np.isnan(values)
+    person, time, values = panel.person[given], panel.time[given], values[given]
     total, lags = np.mean(values**2), 2 ** np.arange(8)
     earlier = [np.flatnonzero(person[lag:] == person[: max(len(person) - lag, 0)]) for lag in lags]
-    first, second = np.concatenate(earlier), np.concatenate([rows + lag for rows, lag in zip(earlier, lags, strict=True)])
+    first, second = (
+        np.concatenate(earlier),
+        np.concatenate([rows + lag for rows, lag in zip(earlier, lags, strict=True)]),
+    )
     if not len(first):
         return total / 2, 0, total / 2, RATES[0] / gap
     halves, elapsed = (values[second] - values[first]) ** 2 / 2, (time[second] - time[first]) / gap

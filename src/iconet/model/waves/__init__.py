@@ -1,6 +1,6 @@
 """The model of repeated waves. docs/waves-method.md gives its formulas."""
 
-from iconet.model.waves._panel import History, Panel, PanelSample
-from iconet.model.waves._waves_model import WavesModel
+from iconet.model.waves._sample import PanelSample
+from iconet.model.waves._waves_model import Comparison, WavesModel
 
-__all__ = ["History", "Panel", "PanelSample", "WavesModel"]
+__all__ = ["Comparison", "PanelSample", "WavesModel"]

@@ -9,14 +9,22 @@ from iconet._arrays import Floats, Ints
 from iconet.model._normal import FAR, log_mass, quantile_within
 from iconet.model._points import lattice
 from iconet.model.waves._propagation import propagate
-from iconet.model.waves._system import Parameters, Parts, Rows, State, Structure
+from iconet.model.waves._system import NODES, Parameters, Parts, Rows, State, Structure
 
 TOLERANCE = 0.005  # Of expectation propagation, in posterior SDs.
 
 
+class Factor(NamedTuple):
+    """The weighted sum of a person's stable levels, less `mean`, which is standard normal across people."""
+
+    weights: Floats  # [outcome]
+    mean: float
+
+
 class Draws(NamedTuple):
-    gain: Floats  # [row, scenario]
     latent: Floats  # [row, outcome, scenario]
+    gain: Floats  # [row, scenario]
+    factor: Floats  # [row, 1, scenario]
     log_evidence: Floats  # [row]
 
 
@@ -35,20 +43,22 @@ class RowPosterior(NamedTuple):
     low: Floats  # The latent score lies between these.
     high: Floats
     noise: Floats  # its variance, were the row's causes known
+    factor_mean: Floats  # [row, node]
+    factor_sd: Floats
 
     @classmethod
-    def of(cls, structure: Structure, rows: Rows, at: Parameters) -> Self:
+    def of(cls, structure: Structure, rows: Rows, at: Parameters, factor: Factor) -> Self:
         parts, unknown = Parts.of(structure, rows, at), structure.unknown_effects(rows, at.coefficients)
         system = parts.system(structure.family, rows, unknown)
         smoothed, sites, cavity, tilted, _, log_weights = propagate(system, TOLERANCE)
 
-        design = _with_gain(system.dynamics.design, 0)
-        design[0, State.of(len(unknown)).stable] = at.gain[:, None, None]
+        design, state, person = _with_gain(system.dynamics.design, 0), State.of(len(unknown)), rows.steps.person
+        design[0, state.stable] = at.gain[:, None, None]
         offset = np.concatenate([parts.gain[None], parts.offset])
-        mean = offset + np.einsum("ksrl,srl->krl", design, smoothed.state_mean())
+        mean = offset + np.einsum("ksrl,srl->krl", design, state_mean := smoothed.state_mean())
         covariance = np.einsum("ksrl,jsrl->rlkj", smoothed.covariance_with(design), design)
         # The sites are moved from the signals to the latent scale.
-        shift = sites.shift + sites.precision * parts.offset
+        shift: Floats = sites.shift + sites.precision * parts.offset
         moved = sites._replace(shift=shift).log_mass(cavity._replace(mean=cavity.mean + parts.offset))
         arrays = (
             mean,
@@ -60,13 +70,21 @@ class RowPosterior(NamedTuple):
         )
         mean, shift, precision, low, high, noise = (np.moveaxis(array, 0, -1) for array in arrays)
         log_scale = (tilted.log_mass - moved).sum(0)
-        return cls(log_weights[rows.steps.person], mean, covariance, shift, precision, log_scale, low, high, noise)
+
+        of_factor = np.zeros(design[:1].shape)
+        of_factor[0, state.levels] = (factor.weights @ at.level)[:, None, None]
+        factor_mean = (structure.tied_levels(rows, at.coefficients) @ factor.weights - factor.mean)[person, None]
+        factor_mean = factor_mean + factor.weights @ at.level_by_size * NODES + (of_factor[0] * state_mean).sum(0)
+        factor_sd = np.sqrt((smoothed.covariance_with(of_factor) * of_factor).sum((0, 1)).clip(0))
+        return cls(
+            log_weights[person], mean, covariance, shift, precision, log_scale, low, high, noise, factor_mean, factor_sd
+        )
 
     def take(self, rows: Ints) -> "RowPosterior":
         return RowPosterior._make(part[rows] for part in self)
 
     def without_own_scores(self) -> "RowPosterior":
-        """Given the row's causes, and the person's other rows."""
+        """Given the row's causes, and the person's other rows. The factor stays as it is."""
         removal = np.eye(self.mean.shape[-1]) - self.covariance * self.precision[..., None, :]
         covariance, pull = np.linalg.solve(removal, self.covariance), self.precision * self.mean - self.shift
         move = (covariance * pull[..., None, :]).sum(-1)
@@ -74,7 +92,9 @@ class RowPosterior(NamedTuple):
         exponent = (move * pull + self.mean * (pull - self.shift)).sum(-1) - np.linalg.slogdet(removal).logabsdet
         joint, zero = self.log_weights + exponent / 2 - self.log_scale, np.zeros(move.shape)
         joint -= logsumexp(joint, 1, keepdims=True)
-        return RowPosterior(joint, self.mean + move, covariance, zero, zero, 0 * joint, zero - FAR, zero + FAR, self.noise)
+        return RowPosterior(
+            joint, self.mean + move, covariance, zero, zero, 0 * joint, zero - FAR, zero + FAR, *self[-3:]
+        )
 
     def draws(self, count: int, scaled: Floats, plain: Floats) -> Draws:
         """Imputed causes move the latent scores by gain × `scaled` + `plain`, each [row, outcome].
@@ -99,15 +119,18 @@ class RowPosterior(NamedTuple):
 
         centre, spread, low, high = (part[..., 1:] for part in (centre, spread, self.low, self.high))
         at = centre[chosen] + gain * scaled[:, None] + plain[:, None]
-        ends = ((end[chosen] - at) / spread[chosen] for end in (low, high))
-        latent = at + spread[chosen] * quantile_within(*ends, ndtr(normal[..., 1:]))
+        start, end = ((each[chosen] - at) / spread[chosen] for each in (low, high))
+        latent = at + spread[chosen] * quantile_within(start, end, ndtr(normal[..., 1:]))
 
         # How much likelier the imputed causes make the scores, each judged under its own cavity.
         before, after = (
             log_mass((low - at) / spread, (high - at) / spread).sum(-1)
             for at in (centre, centre + self.mean[..., :1] * scaled[:, None] + plain[:, None])
         )
-        return Draws(gain[..., 0], latent.swapaxes(1, 2), logsumexp(self.log_weights + after - before, 1))
+        factor = self.factor_mean[chosen] + self.factor_sd[chosen] * ndtri(uniform[:, 1])
+        log_evidence = logsumexp(self.log_weights + after - before, 1)
+        # Rounding hides the last digits, which depend on the number of rows.
+        return Draws(latent.swapaxes(1, 2), gain[..., 0].round(6), factor[:, None].round(6), log_evidence.round(6))
 
 
 def _with_gain(of_outcomes: Floats, value: float) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from iconet._arrays import Bools, Floats
 from iconet.model.waves._kalman import Dynamics, Normal, Sites, smooth
-from iconet.model.waves._panel import Steps
+from iconet.model.waves._steps import Steps
 
 
 class Course(NamedTuple):

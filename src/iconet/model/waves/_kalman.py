@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from iconet._arrays import Floats
-from iconet.model.waves._panel import Steps
+from iconet.model.waves._steps import Steps
 
 
 class Normal(NamedTuple):

@@ -9,12 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import roots_hermitenorm
 
-from iconet._arrays import Floats, Ints
+from iconet._arrays import Floats
+from iconet._panel import Panel
 from iconet.model.families import Ordinal
 from iconet.model.waves._courses import Courses
 from iconet.model.waves._kalman import Dynamics, Normal
-from iconet.model.waves._panel import Panel, Steps
 from iconet.model.waves._propagation import System
+from iconet.model.waves._steps import Steps
 from iconet.model.waves._terms import Terms
 
 # Gauss-Hermite nodes of the size of a person's noise, in SDs. With many rows, a person falls into one of these classes.
@@ -57,7 +58,7 @@ class Rows(NamedTuple):
     time: Floats  # [row]
     features: Normal  # [row, feature] of the causes, with their gaps filled
     # [row, column]: the terms, those of followed causes less what is usual for the person; what is usual; how far their
-    # average of each line lies from that; the trend; and a constant.
+    # average of each line lies from that; the background; and a constant.
     columns: Floats
     traits: Floats  # [person, trait]: what is usual for them of each line
     scores: Floats  # [outcome, row]
@@ -75,15 +76,15 @@ class Structure(NamedTuple):
         own = terms.of(features.mean, time)
         own[:, terms.tied] -= usual[:, terms.tied][steps.person]
         of_people = np.c_[usual[:, terms.tied], (average - usual)[:, terms.tied_lines]]
-        columns = np.c_[own, of_people[steps.person], terms.trend(time), np.ones(len(time))]
+        columns = np.c_[own, of_people[steps.person], terms.background(features.mean, time), np.ones(len(time))]
         return Rows(steps, time, features, columns, usual[:, terms.causes.is_line], self.family.encode(outcomes.T))
 
-    def imputed(self, panel: Panel, rows: Ints, count: int) -> Floats:
-        """These rows' causes with their gaps drawn, [row, draw, cause]."""
-        steps = Steps.of(panel)
-        at = np.argsort(steps.rows)[rows]
-        mean, variance = self.courses.complete(steps, self.terms.causes.of(panel.causes[steps.rows])).features
-        return self.terms.causes.drawn(panel.causes[rows], Normal(mean[at], variance[at]), count)
+    def tied_levels(self, rows: Rows, coefficients: Floats) -> Floats:
+        """The part of each stable level that the person's usual causes tell, beyond their effect: [person, outcome]."""
+        terms, first_rows = self.terms, rows.columns[: len(rows.steps.people)]
+        of_people = len(terms.feature) + np.arange(len(terms.tied) + len(terms.tied_lines))
+        effects = first_rows[:, of_people[: len(terms.tied)]] @ coefficients[:, terms.tied].T
+        return first_rows[:, of_people] @ coefficients[:, of_people].T - effects
 
     def unknown_effects(self, rows: Rows, coefficients: Floats) -> Floats:
         """The variance that gaps in the followed causes add to a row's noise, [outcome, row]."""

@@ -55,10 +55,15 @@ class Terms(NamedTuple):
     time: Features
     followed: Bools  # [cause]: whether it changes within people, and so is compared within them
     starts: Floats  # [cause]: the time from which an arm acts, and −inf for any other cause
+    has_baseline: Bools  # [cause]: an arm whose groups may differ in their level before it starts
 
     def trend(self, time: Floats) -> Floats:
         """[row, feature]. It stays level outside the times that were fitted."""
         return self.time.of(time.clip(*self.time.splines.knots[[0, -1]])[:, None])
+
+    def background(self, features: Floats, time: Floats) -> Floats:
+        """[row, column]: the trend, a step for everyone where an arm starts, and the arms' `baselines`."""
+        return np.c_[self.trend(time), time[:, None] >= self.steps, features[:, self.baselines]]
 
     def of(self, features: Floats, time: Floats) -> Floats:
         """[row, term]."""
@@ -87,5 +92,14 @@ class Terms(NamedTuple):
         return self.tied[self.causes.is_line[self.tied]]
 
     @property
+    def steps(self) -> Floats:
+        return np.unique(self.starts[np.isfinite(self.starts)])
+
+    @property
+    def baselines(self) -> Ints:
+        """The features of the arms that have one."""
+        return np.flatnonzero(self.has_baseline[self.causes.column])
+
+    @property
     def _of_arms(self) -> Ints:
-        return np.flatnonzero(np.isfinite(self.starts)[self.causes.column])
+        return np.flatnonzero(np.isfinite(self.starts)[self.causes.column] & self.causes.is_line)

@@ -1,25 +1,33 @@
 """The estimator for repeated waves once it is fitted: abduction and prediction, in NumPy."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from iconet._arrays import Bools, Floats, Ints
+from iconet._panel import History, Panel
+from iconet._work import on_all_cores
 from iconet.model._factor_model import SCENARIOS
 from iconet.model._imputation import Imputations
 from iconet.model._kinds import Kind
-from iconet.model.waves._abduction import RowPosterior
-from iconet.model.waves._panel import History, Panel
+from iconet.model.waves._abduction import Factor, RowPosterior
+from iconet.model.waves._kalman import Normal
 from iconet.model.waves._records import from_arrays, to_arrays
+from iconet.model.waves._steps import blocks
 from iconet.model.waves._system import Parameters, Structure
 
 #: Whose effects a change has: those for one person's answer, which are shrunk; those for an average, which are not;
 #: or the differences between people whose average answers differ by as much.
 Comparison: TypeAlias = Literal["personal", "within", "between"]
 
-_ROWS = 2048  # Worked on at once, which bounds the memory.
+
+class _Inferred(NamedTuple):
+    """Of every row of a panel, given all of its person's rows."""
+
+    features: Normal
+    posterior: RowPosterior
 
 
 class Effects(NamedTuple):
@@ -34,7 +42,7 @@ class WavesScenarios(NamedTuple):
     terms: Floats  # [row, term], of the causes as they were
     latent: Floats  # [row, outcome, scenario], with those causes
     gain: Floats  # [row, scenario]
-    factor: Floats  # [row, 1, scenario]: the gain in SDs
+    factor: Floats  # [row, 1, scenario]
     log_evidence: Floats  # [row]
     drawn: bool = False  # whether each scenario has its own draw of the effects
 
@@ -56,7 +64,7 @@ class WavesModel:
     why_no_answer: ClassVar = ""
     scenario_count: ClassVar = SCENARIOS
     reproduces_scores: ClassVar = True
-    factor_is_tested: ClassVar = False  # The prior expects gains to differ, so there always is one.
+    factor_is_tested: ClassVar = False  # People's stable levels always differ.
     factor_width: ClassVar = 1
 
     structure: Structure
@@ -67,6 +75,7 @@ class WavesModel:
     acts_on: Bools  # [cause, outcome]. An outcome is adjusted for its other causes, but a change in them leaves it be.
     gained: Bools  # [term]: whether the person's gain multiplies its effect
     supported: Bools  # for each `Kind` of term
+    factor: Factor
     gain_sd: float  # between people
     usual_gap: float  # the median time between a person's rows
 
@@ -83,9 +92,8 @@ class WavesModel:
 
     def impute(self, history: History, count: int) -> Imputations:
         """Equally likely ways to complete each row's causes, given the person's other answers."""
-        values = np.empty((len(history.rows), count, history.panel.causes.shape[1]))
-        for block, asked, places in _blocks(history):
-            values[asked] = self.structure.imputed(block, places, count)
+        features = Normal._make(part[history.rows] for part in self._inferred(history).features)
+        values = self.structure.terms.causes.drawn(history.panel.causes[history.rows], features, count)
         return Imputations(values, np.full(values.shape[:2], -np.log(count)))
 
     def typical(self, causes: Floats, history: History | None = None) -> WavesScenarios:
@@ -159,20 +167,30 @@ class WavesModel:
         return from_arrays(cls, arrays)
 
     def _scenarios(self, causes: Floats, history: History, own_scores: bool) -> WavesScenarios:
-        time, count = history.panel.time[history.rows], len(causes)
-        terms, coefficients = self._terms(causes, time), self.parameters.coefficients
-        latent, gain, log_evidence = np.empty((count, self.outcome_count, SCENARIOS)), np.empty((count, SCENARIOS)), np.empty(count)
-        is_tied = self.followed[self.structure.terms.cause]
-        for block, asked, places in _blocks(history):
-            rows = self.structure.rows(block)
-            posterior, at = RowPosterior.of(self.structure, rows, self.parameters), np.argsort(rows.steps.rows)[places]
-            posterior = posterior if own_scores else posterior.without_own_scores()
-            imputed = terms[asked] - self.structure.terms.of(rows.features.mean[at], time[asked])
-            moves = ((imputed * which) @ coefficients[:, : terms.shape[1]].T for which in (is_tied, ~is_tied))
-            gain[asked], latent[asked], log_evidence[asked] = posterior.take(at).draws(SCENARIOS, *moves)
-        # Rounding to single precision hides the last digits, which depend on the number of rows.
-        factor = ((gain[:, None] - 1) / self.gain_sd).astype(np.float32)
-        return WavesScenarios(time, terms, latent, gain, factor, log_evidence.round(6))
+        """The `causes` may fill the gaps that the history has in these rows."""
+        (features, everyone), time = self._inferred(history), history.panel.time[history.rows]
+        posterior = everyone.take(history.rows) if own_scores else everyone.take(history.rows).without_own_scores()
+        terms, is_tied = self._terms(causes, time), self.followed[self.structure.terms.cause]
+        imputed = terms - self.structure.terms.of(features.mean[history.rows], time)
+        coefficients = self.parameters.coefficients[:, : terms.shape[1]].T
+        moves = ((imputed * which) @ coefficients for which in (is_tied, ~is_tied))
+        return WavesScenarios(time, terms, *posterior.draws(SCENARIOS, *moves))
+
+    def _inferred(self, history: History) -> _Inferred:
+        return history.remembered(self.parameters, self._infer)
+
+    def _infer(self, panel: Panel) -> _Inferred:
+        def on(block: Ints) -> tuple[Ints, list[Floats]]:
+            rows = self.structure.rows(panel.take(block))
+            posterior = RowPosterior.of(self.structure, rows, self.parameters, self.factor)
+            return block[rows.steps.rows], [*rows.features, *posterior]
+
+        found: list[Floats] = []
+        for places, parts in on_all_cores(on, blocks(panel)):
+            found = found or [np.empty((len(panel.time), *part.shape[1:])) for part in parts]
+            for whole, part in zip(found, parts, strict=True):
+                whole[places] = part
+        return _Inferred(Normal(*found[:2]), RowPosterior(*found[2:]))
 
     def _terms(self, causes: Floats, time: Floats) -> Floats:
         return self.structure.terms.of(self.structure.terms.causes.of(causes), time)
@@ -180,14 +198,4 @@ class WavesModel:
     def _strangers(self, causes: Floats, outcomes: Floats) -> History:
         """Each seen once, at the last time that was fitted."""
         rows, last = np.arange(len(causes)), self.structure.terms.time.splines.knots[-1]
-        return History(Panel(rows, np.full(len(rows), last), causes, outcomes), rows)
-
-
-def _blocks(history: History) -> Iterator[tuple[Panel, Ints, Ints]]:
-    """The people asked about, a few at a time, with which of the rows asked about are theirs, and where those lie."""
-    panel = history.panel
-    needed = np.flatnonzero(np.isin(panel.person, panel.person[history.rows]))
-    for block in panel.take(needed).blocks(_ROWS):
-        rows = np.sort(needed[block])
-        asked = np.flatnonzero(np.isin(history.rows, rows))
-        yield panel.take(rows), asked, np.searchsorted(rows, history.rows[asked])
+        return History.of(Panel(rows, np.full(len(rows), last), causes, outcomes))
