@@ -19,7 +19,7 @@ from iconet.fitting import Fitted, fit_survey, load_fitted, packed, save_fitted,
 from iconet.presentation import PAGE_KINDS, describe_model, heatmaps, kind_of, progress_bar, save_chart, tell
 from iconet.questions import Case, Change, Goal, Result, Values
 from iconet.reading import Data, Survey, as_survey, like
-from iconet.study import Coded, Cohort, Study, StudyLike, as_study, kept, with_ids
+from iconet.study import Coded, Cohort, Study, StudyLike, arranged, as_study, kept, with_ids, with_waves
 
 if TYPE_CHECKING:
     from iconet.serving import Server
@@ -32,6 +32,8 @@ def fit(
     causes: Sequence[str] = (),
     adjust: Sequence[str] = (),
     outcomes: Sequence[str] = (),
+    id: str | None = None,
+    time: str | Sequence[str] | None = None,
     method: str = "factor",
     discover: bool = False,
     seed: int = 0,
@@ -45,10 +47,12 @@ def fit(
     inferred. Unless `quiet`, tells on standard error who was fitted and which form the data supported. A terminal
     shows a progress bar on the same terms, unless `progress` says otherwise.
 
+    With `id` and `time`, here or in the study, a person has a row for each time at which they were asked.
+
     `method="paper"` is ICoNet as published. Its `options` are those of docs/paper.md, such as `epochs=`.
     `discover` first chooses each outcome's causes from a graph, and `Model.study` is then the study that it chose.
     """
-    study, recipe = as_study(study, causes, adjust, outcomes), Recipe.of(options)
+    study, recipe = with_waves(as_study(study, causes, adjust, outcomes), id, time), Recipe.of(options)
     survey = as_survey(data, study.id, study.columns())
     with progress_bar("Fitting", quiet if progress is None else not progress) as advance:
         fitted, notes = fit_survey(survey, study, method, recipe, discover, seed, advance)
@@ -420,8 +424,8 @@ class Model:
     def _survey(self, data: Data, by: str | None = None) -> Survey:
         codebook = self.fitted.codebook
         columns = codebook.columns().union(codebook.sampling.columns(), self.study.keep, [by] if by else [])
-        survey = as_survey(data, codebook.id, columns)
-        if survey is not data:  # Whoever read it themselves has the notes.
+        survey = arranged(as_survey(data, codebook.id, columns), self.study, codebook.id)
+        if not isinstance(data, Survey):  # Whoever read it themselves has the notes.
             tell(*survey.notes)
         return survey
 

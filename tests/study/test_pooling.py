@@ -35,7 +35,7 @@ def coded(codebook, faiths):
 
 
 def test_rare_levels_share_one_level_that_has_no_name():
-    codebook, people, notes, _ = prepared(table(SEVERAL + ["Quaker"] * 5))
+    codebook, people, notes, *_ = prepared(table(SEVERAL + ["Quaker"] * 5))
     faith = codebook.causes[0]
     assert [name for name, _ in faith.choices] == ["east", "north", "Quaker", "west"]
     assert (faith.scale.levels, sum(faith.held)) == (5, N - 7)
@@ -146,7 +146,7 @@ def test_the_papers_method_counts_complete_rows_and_keeps_a_small_pool_as_a_leve
 def test_a_large_survey_counts_everyone(monkeypatch):
     for module in (_survey, _sample):
         monkeypatch.setattr(module, "PART", 100)
-    codebook, _, _, everyone = prepared(table(SEVERAL + ["Quaker"] * 5))
+    codebook, _, _, everyone, _ = prepared(table(SEVERAL + ["Quaker"] * 5))
     faith = codebook.causes[0]
     assert (faith.holders(faith.value_of("Quaker")), sum(faith.held)) == (5, N - 7)
     assert sum(part.pooled.sum() for part in everyone) == 7

@@ -1,5 +1,6 @@
 """The commands that lead from a file to a model."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -127,6 +128,8 @@ def fit(
     *,
     out: Path,
     roles: Roles = Roles(),
+    id: str | None = None,
+    time: Names = (),
     method: str = "factor",
     discover: bool = False,
     seed: int = 0,
@@ -139,6 +142,10 @@ def fit(
     ----------
     out
         Where to write the model, such as sleep.iconet.
+    id
+        The column that tells people apart, where no study names it.
+    time
+        The column that orders a person's rows, or several parted by commas.
     method
         How the outcomes are modelled: factor, or paper for ICoNet as published.
     discover
@@ -146,17 +153,16 @@ def fit(
     seed
         The same data and seed give the same model.
     """
-    import msgspec
-
     from iconet._atomic import write_file
     from iconet.drafting import rewritten
     from iconet.presentation import show, tell
-    from iconet.study import as_study, study_text
+    from iconet.study import as_study, study_text, with_waves
 
     check_output(out, [*data, roles.study])
+    reading = replace(reading, id_column=id or reading.id_column)
     survey, given, named = roles.read(data, reading)
-    study = as_study(given, **named)
-    study = msgspec.structs.replace(study, id=study.id or reading.id_column)
+    study, times = as_study(given, **named), names(time, survey.columns)
+    study = with_waves(study, id or study.id or reading.id_column, times[0] if len(times) == 1 else times)
     text = study_text(roles.study) if roles.study and discover else None
     use_compile_cache()
     options = vars(recipe)

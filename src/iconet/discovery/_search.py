@@ -52,7 +52,7 @@ def find_graph(
 ) -> Found:
     _check(study, search, bootstrap, threshold)
     rng, resamples = np.random.default_rng(checked_seed(seed)), RESAMPLES[search] if bootstrap is None else bootstrap
-    codebook, coded, notes, _ = settle(survey, study)
+    codebook, coded, notes, *_ = settle(survey, study)
     coded = coded.only(coded.design.weights > 0)
     # By name, so that the order of the columns decides no tie.
     by_name = sorted(enumerate(codebook.causes + codebook.outcomes), key=lambda each: each[1].name)

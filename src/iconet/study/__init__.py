@@ -1,16 +1,19 @@
 """What the columns mean: the study, the instruments, and from a survey's answers to scores and arrays."""
 
-from iconet.study._codebook import Codebook, Coded
+from iconet.study._clock import Clock
+from iconet.study._codebook import Codebook, Coded, Waves
 from iconet.study._cohort import Cohort
 from iconet.study._instruments import Key, instruments
 from iconet.study._item import Item, answers
 from iconet.study._prepare import Prepared, prepare, settle
+from iconet.study._reshape import arranged
 from iconet.study._rows import ids, kept, passing, require_one_row_each, with_ids
 from iconet.study._sample import drawn, sample_of
 from iconet.study._scores import Scorer, Scores, Tally, read_entries, score_all
-from iconet.study._spec import Cause, Entry, Outcome, Study, StudyLike, as_study, in_order, study_text
+from iconet.study._spec import Cause, Entry, Outcome, Study, StudyLike, as_study, in_order, study_text, with_waves
 from iconet.study._suspects import likely_refusals
 from iconet.study._thresholds import FEW_LEVELS, FEWEST, LEAST_PEOPLE, SMALLEST_CELL
+from iconet.study._timeline import Timeline
 from iconet.study._typed import Answers, asked_items
 from iconet.study._variable import Variable
 from iconet.study._vocabulary import is_no_answer, order_in, ordered
@@ -22,6 +25,7 @@ __all__ = [
     "SMALLEST_CELL",
     "Answers",
     "Cause",
+    "Clock",
     "Codebook",
     "Coded",
     "Cohort",
@@ -35,8 +39,11 @@ __all__ = [
     "Study",
     "StudyLike",
     "Tally",
+    "Timeline",
     "Variable",
+    "Waves",
     "answers",
+    "arranged",
     "as_study",
     "asked_items",
     "drawn",
@@ -57,4 +64,5 @@ __all__ = [
     "settle",
     "study_text",
     "with_ids",
+    "with_waves",
 ]

@@ -1,29 +1,46 @@
 """From a survey to the arrays that methods see, the same way in fitting and in answering."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from iconet._arrays import Bools, Floats
+from iconet._arrays import Bools, Floats, Ints
 from iconet._design import Design
 from iconet._errors import InputError, count, suggest
 from iconet._scale import Scale
 from iconet._words import fold, show
 from iconet.reading import Survey
+from iconet.study._clock import Clock
 from iconet.study._parts import Split
 from iconet.study._rows import ids
 from iconet.study._sampling import Sampling
 from iconet.study._scores import Scored, Scorer, Tally, any_raised, self_harm_items
 from iconet.study._suspects import OUTLIER_WIDTHS, is_refusal_code
+from iconet.study._timeline import Timeline
 from iconet.study._variable import Variable
+
+
+class Waves(NamedTuple):
+    """What rows have besides, in a study with `time`."""
+
+    person: Ints  # [row]: their number among everyone fitted or asked about
+    time: Floats  # [row]
+    given: pl.Series  # [row]: the time as the data give it
+    place: Ints  # [row]: where it lies among all the rows asked about
+    next_causes: Floats  # [row, cause]: those of the step after, which for a cause with a `lag` are known already
+
+    def only(self, rows: Bools) -> "Waves":
+        return Waves(
+            self.person[rows], self.time[rows], self.given.filter(rows), self.place[rows], self.next_causes[rows]
+        )
 
 
 @dataclass(frozen=True)
 class Coded:
-    """People as arrays, with NaN for a gap."""
+    """People as arrays, with NaN for a gap. With `time`, each entry is one of a person's rows."""
 
     ids: pl.Series
     causes: Floats  # [person, cause]
@@ -38,10 +55,18 @@ class Coded:
     without_overlap: "Coded | None" = None
     outside: Bools | None = None  # [person]: who fails the study's filter
     start: int = 0  # where these people begin among everyone asked about
+    waves: Waves | None = None
 
     @property
     def complete(self) -> Bools:
         return np.isnan(self.causes).sum(1) + np.isnan(self.modelled).sum(1) == 0
+
+    def among(self, everyone: Timeline | None, rows: Ints) -> "Coded":
+        """With people and rows numbered as in the larger survey of which these are the given `rows`."""
+        if not (everyone and self.waves):
+            return self
+        rest = self.without_overlap and self.without_overlap.among(everyone, rows)
+        return replace(self, waves=self.waves._replace(person=everyone.person[rows], place=rows), without_overlap=rest)
 
     def only(self, people: Bools) -> "Coded":
         tables: dict[str, Any] = {
@@ -52,6 +77,7 @@ class Coded:
             part_counts={pair: counts[people] for pair, counts in self.part_counts.items()},
             design=self.design.only(people),
             without_overlap=self.without_overlap and self.without_overlap.only(people),
+            waves=self.waves and self.waves.only(people),
             **tables,
         )
 
@@ -68,6 +94,12 @@ class Codebook(msgspec.Struct, frozen=True):
     sampling: Sampling
     incomplete: int = 0  # people left out besides, by a method that needs complete rows
     without_overlap: "Codebook | None" = None  # with each outcome scored without the items of its `overlap`
+    clock: Clock | None = None  # With one, `tallies` count rows, and all else counts people.
+
+    @property
+    def starts(self) -> Floats:
+        """[cause]: the time from which a trial's arm acts, and −inf for any other cause."""
+        return np.array([(self.clock.starts if self.clock else {}).get(x.name, -np.inf) for x in self.causes])
 
     @property
     def acts_on(self) -> Bools:
@@ -96,7 +128,17 @@ class Codebook(msgspec.Struct, frozen=True):
 
     def columns(self) -> set[str]:
         items = (item for v in self.causes + self.outcomes for item in v.measure.items + v.measure.others)
-        return {item.column for item in items} | ({self.id} if self.id else set())
+        times = self.clock.names if self.clock else []
+        return {item.column for item in items} | {*times} | ({self.id} if self.id else set())
+
+    def timeline(self, survey: Survey) -> Timeline | None:
+        return self.clock.read(survey, self.id_in(survey)) if self.clock else None
+
+    def design(self, survey: Survey) -> Design:
+        """One entry for each row. With `time` it is that of the row's person, whose rows lie in one cluster."""
+        if timeline := self.timeline(survey):
+            return timeline.for_rows(timeline.design(self.sampling, survey))
+        return self.sampling.read(survey)
 
     def find(self, name: str, among: tuple[Variable, ...]) -> int | None:
         """The position of the variable with this name, or else with this column."""
@@ -161,7 +203,7 @@ class Codebook(msgspec.Struct, frozen=True):
         raised = any_raised(flags).cast(pl.Float64).to_numpy() if flags else np.full(shape[0], np.nan)
         values = np.column_stack([scored[name].scores.to_numpy() for name in causes])
         pooled = np.column_stack([cause.measure.pooled(scored[cause.name].codes).to_numpy() for cause in self.causes])
-        return Coded(
+        coded = Coded(
             ids(survey, self.id_in(survey)),
             values,
             pooled,
@@ -172,6 +214,24 @@ class Codebook(msgspec.Struct, frozen=True):
             part_counts,
             raised,
             Design.simple(shape[0]),
+        )
+        return self._in_time(coded, self.clock, survey) if self.clock else coded
+
+    def _in_time(self, coded: Coded, clock: Clock, survey: Survey) -> Coded:
+        """With each row's causes as the model uses them: lagged, or carried from the row where they were asked."""
+        timeline = clock.read(survey, self.id_in(survey))
+        # [now or next, row, cause]: the row whose answer is used. The row −1 is a gap.
+        sources = np.tile(np.arange(survey.size)[:, None], (2, 1, len(self.causes)))
+        for j, cause in enumerate(self.causes if clock.is_in(survey) else ()):
+            if lag := clock.lags.get(cause.name):
+                sources[:, :, j] = [timeline.earlier(clock.steps(timeline.time), back) for back in (lag, lag - 1)]
+            elif cause.name in clock.carried:
+                sources[:, :, j] = timeline.nearest(~np.isnan(coded.causes[:, j]) | coded.pooled[:, j])
+        now, following = (np.where(rows < 0, np.nan, np.take_along_axis(coded.causes, rows, 0)) for rows in sources)
+        waves = Waves(timeline.person, timeline.time, clock.as_given(survey), np.arange(survey.size), following)
+        pooled = np.take_along_axis(coded.pooled, sources[0], 0) & (sources[0] >= 0)
+        return replace(
+            coded, causes=now, pooled=pooled, waves=waves, design=timeline.for_rows(Design.simple(timeline.people))
         )
 
 

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
-from iconet._arrays import Bools
+import numpy as np
+import polars as pl
+
+from iconet._arrays import Bools, Ints
 from iconet._design import Design
 from iconet._errors import InputError, count
 from iconet._work import Progress, stage
 from iconet.reading import Survey
 from iconet.study._codebook import Codebook, Coded
 from iconet.study._rows import ids, passing, repeats
-from iconet.study._sample import drawn
+from iconet.study._sample import drawn, parts_of
 from iconet.study._spec import Study
+from iconet.study._timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -40,27 +45,32 @@ class Cohort:
         elif others := survey.size - int(passes.sum()):
             survey = survey.only(passes)
             remarks.append(f"without the {count(others, 'row', 'rows')} that the study's `keep` leaves out")
-        if (column := codebook.id_in(survey)) and (several := len(repeats(ids(survey, column)))):
+        if not codebook.clock and (column := codebook.id_in(survey)) and (several := len(repeats(ids(survey, column)))):
             remarks.append(f"{count(several, 'id has', 'ids have')} several rows, each of which counts as a person")
-        return cls(codebook, survey, codebook.sampling.read(survey), remarks=tuple(remarks))
+        return cls(codebook, survey, codebook.design(survey), remarks=tuple(remarks))
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        """Whose each row is and when, in a study with `time`."""
+        return self.codebook.timeline(self.survey)
 
     def __iter__(self) -> Iterator[Coded]:
         start = 0
-        for part in self.survey.parts():
-            rows = slice(start, start := start + part.size)
+        for part, rows in parts_of(self.survey, self.timeline):
             outside = None if self.outside is None else self.outside[rows]
-            yield replace(self._coded(part, self.design.only(rows)), start=rows.start, outside=outside)
+            yield replace(self._coded(part, rows), start=start, outside=outside)
+            start += part.size
 
     def watched(self, progress: Progress) -> Iterator[tuple[Coded, Progress]]:
         """Each part, with the progress of the work on it."""
-        parts = sum(1 for _ in self.survey.parts())
+        parts = sum(1 for _ in parts_of(self.survey, self.timeline))
         return ((coded, stage(progress, number, parts)) for number, coded in enumerate(self))
 
     def some(self, most: int) -> Coded:
-        """No more than so many of the people, chosen at random."""
-        chosen = drawn(self.survey.size, most)
-        return self._coded(self.survey.only(chosen), self.design.only(chosen.to_numpy()))
+        """No more than so many rows, of people chosen at random."""
+        chosen = pl.Series(self.timeline.some(most)) if self.timeline else drawn(self.survey.size, most)
+        return self._coded(self.survey.only(chosen), np.flatnonzero(chosen))
 
-    def _coded(self, survey: Survey, design: Design) -> Coded:
+    def _coded(self, survey: Survey, rows: Ints) -> Coded:
         coded = self.codebook.code(survey.holding(self.codebook.columns()), self.need_outcomes)
-        return replace(coded, design=design)
+        return replace(coded.among(self.timeline, rows), design=self.design.only(rows))

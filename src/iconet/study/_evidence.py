@@ -30,6 +30,20 @@ def require_evidence(codebook: Codebook, coded: Coded, source: str) -> None:
             _require_no_skip_pattern(causes, values[:: max(1, len(values) // SOME)], outcome.name, source)
 
 
+def require_lagged(codebook: Codebook, coded: Coded, source: str) -> None:
+    """Where people do not share their times, the step before a row is nearly always somebody else's."""
+    for cause, column in zip(codebook.causes, coded.causes.T, strict=True):
+        if codebook.clock and cause.name in codebook.clock.lags:
+            found, tally = np.count_nonzero(~np.isnan(column)), codebook.tallies[cause.name]
+            if found < max(LEAST_PEOPLE, LEAST_SHARE * (tally.complete + tally.prorated)):
+                raise InputError(
+                    f"In {source}, the `lag` of {cause.name} finds an earlier answer for only "
+                    f"{count(int(found), 'row', 'rows')}. It counts steps among the study's "
+                    f"{len(codebook.clock.times):,} different times, so `time` must be a column that people share, "
+                    "such as the wave's number. Or shorten the `lag`."
+                )
+
+
 def _require_variation(causes: list[Variable], values: Floats, outcome: str, source: str) -> None:
     for cause, column in zip(causes, values.T, strict=True):
         given = column[~np.isnan(column)]

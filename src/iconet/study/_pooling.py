@@ -11,13 +11,16 @@ from iconet.study._sampling import Sampling
 from iconet.study._scores import Scorer
 from iconet.study._spec import Study
 from iconet.study._thresholds import LEAST_PEOPLE, SMALLEST_CELL
+from iconet.study._timeline import Timeline
 
 # A level that 4 people held in fitting may be this many times as common as SMALLEST_CELL of them among new people:
 # the Poisson mean's upper 99.9% limit for a count of 4 is 14.8.
 CHANCE = 3
 
 
-def with_pools(found: dict[str, Measure], scorer: Scorer, study: Study, as_published: bool) -> dict[str, Measure]:
+def with_pools(
+    found: dict[str, Measure], scorer: Scorer, study: Study, timeline: Timeline | None, as_published: bool
+) -> dict[str, Measure]:
     """The measures, with the rare levels of each nominal one pooled.
 
     Only people who bear on a level's effect count as its holders. If one of six has a score, the effect is that one's.
@@ -31,14 +34,19 @@ def with_pools(found: dict[str, Measure], scorer: Scorer, study: Study, as_publi
         if fitted.sum() < LEAST_PEOPLE:  # The lack of complete rows is then the fault to report.
             return found
     else:
-        weights = Sampling(study.weight).read(scorer.survey).weights
-        fitted = np.any([known[name] for name in study.outcomes], 0) & (weights > 0)
+        sampling, fitted = Sampling(study.weight), np.any([known[name] for name in study.outcomes], 0)
+        if timeline:
+            fitted = timeline.with_others(timeline.person[fitted])
+        design = (
+            timeline.for_rows(timeline.design(sampling, scorer.survey)) if timeline else sampling.read(scorer.survey)
+        )
+        fitted &= design.weights > 0
     # The paper's method cannot fill a gap, and promises no privacy, so there even a small pool is a level.
     smallest_pool = 1 if as_published else SMALLEST_CELL
 
     pooled = dict(found)
     for name in nominal:
-        item = _pooled(found[name].items[0], scorer(found[name]).scores.to_numpy(), fitted, smallest_pool)
+        item = _pooled(found[name].items[0], scorer(found[name]).scores.to_numpy(), fitted, timeline, smallest_pool)
         if item.pool and item.pool.code + (not item.pool.is_gap) < 2:
             raise UnusableColumnError(
                 f"In {scorer.survey.source}, {name} has no two answers that were each given by {SMALLEST_CELL} of the "
@@ -49,12 +57,19 @@ def with_pools(found: dict[str, Measure], scorer: Scorer, study: Study, as_publi
     return pooled
 
 
-def _pooled(item: Item, levels: Floats, fitted: Bools, smallest_pool: int) -> Item:
-    """`levels` is each person's, with NaN for a gap."""
+def _pooled(item: Item, levels: Floats, fitted: Bools, timeline: Timeline | None, smallest_pool: int) -> Item:
+    """`levels` is each row's, with NaN for a gap."""
     numbers, answered = dict(item.numbers or ()), ~np.isnan(levels)
     size = int(max([*item.words.values(), *numbers.values()], default=-1)) + 1
-    given, held = (np.bincount(levels[people].astype(int), minlength=size) for people in (answered, answered & fitted))
-    rare = held < SMALLEST_CELL
+    person = timeline.person if timeline else np.arange(len(levels))
+    # Each pair of a person and a level that they hold, once.
+    holders, held = np.divmod(
+        np.unique(person[answered & fitted] * size + levels[answered & fitted].astype(int)), size or 1
+    )
+    given, rare = (
+        np.bincount(levels[answered].astype(int), minlength=size),
+        np.bincount(held, minlength=size) < SMALLEST_CELL,
+    )
     # Levels that are listed but that nobody gave reveal nobody. Beside a rare one they go too, or it would stand out.
     if not given[rare].any():
         return item
@@ -68,7 +83,7 @@ def _pooled(item: Item, levels: Floats, fitted: Bools, smallest_pool: int) -> It
     names = [name for name, level in (*item.words.items(), *numbers.items()) if level not in codes]
     pool = Pool(
         code=float(len(codes)),
-        is_gap=bool(held[rare].sum() < smallest_pool),
+        is_gap=len(np.unique(holders[rare[held]])) < smallest_pool,
         kinds=tuple(sorted({named.kind_of(name) for name in names})),
         largest_share=CHANCE * max(SMALLEST_CELL, int(given[rare].max())) / int(answered.sum()),
     )

@@ -11,6 +11,7 @@ from iconet.reading import Survey
 from iconet.study._contradictions import check_coding
 from iconet.study._instruments import find_scales
 from iconet.study._measure import Measure
+from iconet.study._reshape import arranged
 from iconet.study._resolve import measures
 from iconet.study._rows import ids, kept
 from iconet.study._spec import Entry, Study
@@ -65,7 +66,7 @@ class Scores:
 
 def read_entries(survey: Survey, study: Study, names: list[str]) -> dict[str, tuple[Measure, Scored]]:
     """How these entries are read, and what the people who pass the study's filter have on each."""
-    scorer = Scorer(survey := kept(survey, study))
+    scorer = Scorer(survey := kept(arranged(survey, study), study))
     return {name: (measure, scorer(measure)) for name, measure in measures(study, survey, names).items()}
 
 
@@ -75,7 +76,7 @@ def score_all(survey: Survey, study: Study) -> Scores:
     names = [name for name, entry in study.entries.items() if entry.items or name not in study.causes]
     if not names:
         raise InputError("The study has nothing to score. Add an outcome or a scale, or run `iconet init`.")
-    survey = kept(survey, study)
+    survey = kept(arranged(survey, study), study)
     scorer, notes, columns, summary, flags = Scorer(survey), Notes((survey.size,)), [], [], dict[str, pl.Series]()
     for name, measure in measures(study, survey, names).items():
         scored = scorer(measure)
@@ -97,7 +98,8 @@ def score_all(survey: Survey, study: Study) -> Scores:
         notes.add(raised.fill_null(False).to_numpy(), f"self-harm item {column} raised")
     if flags:
         columns.append(any_raised(flags))
-    columns = [ids(survey, study.id or survey.id), *columns, notes.series()]
+    times = [survey.column(name) for name in study.time_columns]
+    columns = [ids(survey, study.id or survey.id), *times, *columns, notes.series()]
     if len(names := [column.name for column in columns]) > len(set(names)):
         raise InputError(f"The scores have a column {max(names, key=names.count)!r} of their own. Rename that scale.")
     return Scores(pl.DataFrame(columns), pl.DataFrame(summary, infer_schema_length=None), survey.notes)

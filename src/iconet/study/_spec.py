@@ -17,6 +17,7 @@ from iconet._toml import toml_key
 from iconet._words import fold
 
 Value: TypeAlias = bool | float | str
+Start: TypeAlias = float | str | tuple[float | str, ...]
 Edge: TypeAlias = tuple[str, str]
 Record = TypeVar("Record", bound=msgspec.Struct)
 
@@ -71,6 +72,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Cause(Entry, frozen=True, kw_only=True, omit_defaults=True):
     fixed: bool = False
     randomised: bool = False
+    lag: Annotated[int, msgspec.Meta(ge=0, le=10**6)] = 0
+    starts: Start | None = None
     target: tuple[float, float] | None = None
     step: Annotated[float, msgspec.Meta(gt=0, le=1e300)] | None = None
     max_steps: Annotated[int, msgspec.Meta(ge=1)] | None = None
@@ -78,6 +81,8 @@ class Cause(Entry, frozen=True, kw_only=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.lag and self.starts is not None:
+            raise ValueError("give `lag` or `starts`, not both")
         if self.target and (self.better or not self.target[0] <= self.target[1]):
             raise ValueError("`target` takes the place of `better`, and is two numbers with the lower one first")
 
@@ -114,6 +119,9 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     population: str | None = None
     id: str | None = None
+    time: str | tuple[str, ...] | None = None
+    waves: tuple[str, ...] = ()
+    wide: dict[str, float | str] = {}
     weight: str | None = None
     strata: str | None = None
     clusters: str | None = None
@@ -142,6 +150,23 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
                         "Take out `randomised`"
                     )
         self._check_graph()
+        self._check_time()
+
+    def _check_time(self) -> None:
+        timed = [f"`{key}`" for key in ("waves", "wide") if getattr(self, key)]
+        timed += [f"the `lag` of {name!r}" for name, cause in self.causes.items() if cause.lag]
+        timed += [f"the `starts` of {name!r}" for name, cause in self.causes.items() if cause.starts is not None]
+        if timed and not self.time:
+            raise ValueError(f'{timed[0]} needs the study\'s `time`, as in time = "wave"')
+        if self.id in self.time_columns:
+            raise ValueError(f"{self.id!r} cannot be both the `id` and the `time`")
+        for key, listed in (("time", self.time_columns), ("waves", self.waves), ("wide", [*self.wide.values()])):
+            if len(alike := [fold(str(each)) for each in listed]) > len(set(alike)):
+                raise ValueError(f"`{key}` gives {listed[alike.index(max(alike, key=alike.count))]!r} twice")
+        if self.wide and (len(self.time_columns) > 1 or len({*map(type, self.wide.values())}) > 1):
+            raise ValueError("with `wide`, `time` is one name, and the waves are all numbers or all words")
+        for pattern in (pattern for pattern in self.wide if "*" not in pattern):
+            raise ValueError(f'in `wide`, {pattern!r} needs a * where the question\'s name stands, as in "*_t1"')
 
     def _check_graph(self) -> None:
         known, nodes = self.discovery, {**self.causes, **self.outcomes}
@@ -191,6 +216,15 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def entries(self) -> dict[str, Entry]:
         return {**self.outcomes, **self.causes, **self.scales}
 
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        return (self.time,) if isinstance(self.time, str) and self.time else tuple(self.time or ())
+
+    @property
+    def wave_words(self) -> tuple[str, ...]:
+        """The words of the first time column, earliest first, where the study gives them."""
+        return self.waves or tuple(wave for wave in self.wide.values() if isinstance(wave, str))
+
     def heading(self, name: str) -> str:
         """The entry's heading in a study file."""
         section = "outcomes" if name in self.outcomes else "causes" if name in self.causes else "scales"
@@ -200,7 +234,8 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return {column for name, entry in self.entries.items() for column in entry.items or [entry.column or name]}
 
     def columns(self) -> set[str]:
-        return {*self.answer_columns(), *self.keep, *filter(None, [self.id, self.weight, self.strata, self.clusters])}
+        named = filter(None, [self.id, *self.time_columns, self.weight, self.strata, self.clusters])
+        return {*self.answer_columns(), *self.keep, *named}
 
 
 StudyLike: TypeAlias = Study | Mapping[str, Any] | str | os.PathLike[str]
@@ -233,6 +268,16 @@ def as_study(
     if isinstance(study, Study):
         return study
     return Study.from_dict(study) if isinstance(study, Mapping) else Study.load(study)
+
+
+def with_waves(study: Study, id: str | None, time: str | Sequence[str] | None) -> Study:
+    """The study with the `id` and `time` that were given beside it."""
+    given = {"id": id, "time": time if isinstance(time, str) else tuple(time or ())}
+    for key, value in given.items():
+        if value and getattr(study, key) not in (None, value):
+            raise InputError(f"The study's `{key}` is {getattr(study, key)!r}, not {value!r}. Give it in one place.")
+    named = {key: value for key, value in given.items() if value}
+    return _convert(msgspec.structs.asdict(study) | named, Study, "the study") if named else study
 
 
 def in_order(edges: Iterable[Edge]) -> list[str]:
