@@ -50,6 +50,10 @@ class Units(NamedTuple):
     def freedom(self) -> int:
         return len(self.strata) - len(np.unique(self.strata))
 
+    def error_of(self, values: Floats) -> float:
+        """The standard error of the total of everyone's values."""
+        return float(np.linalg.norm(self.errors(np.bincount(self.of, values).astype(float)[:, None])))
+
     def errors(self, totals: Floats) -> Floats:
         """From each unit's total, [unit, n], to terms whose squares add up to the variance of the grand total.
 

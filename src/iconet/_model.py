@@ -14,7 +14,7 @@ from iconet._atomic import write_file
 from iconet._errors import InputError
 from iconet._recipe import Recipe
 from iconet._work import Progress
-from iconet.checking import check
+from iconet.checking import backtest, check
 from iconet.fitting import Fitted, fit_survey, load_fitted, packed, save_fitted, unpacked
 from iconet.presentation import PAGE_KINDS, describe_model, heatmaps, kind_of, progress_bar, save_chart, tell
 from iconet.questions import Case, Change, Goal, Result, Values
@@ -194,9 +194,63 @@ class Model:
         """
         change = Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate)
         level = checked_level(level)
-        return self._for_each(
-            data, "Answering", lambda coded, stage: questions.what_if(self.fitted, coded, change, level, stage)
+        cohort = self._each_of(data)
+        change.require_rows(cohort.survey.size)
+        return self._in_parts(
+            data, cohort, "Answering", lambda coded, stage: questions.what_if(self.fitted, coded, change, level, stage)
         )
+
+    def forecast(
+        self,
+        data: Data,
+        set: Values = None,
+        shift: Values = None,
+        *,
+        at_most: Values = None,
+        at_least: Values = None,
+        at: float | None = None,
+        propagate: bool = True,
+        level: float = LEVEL,
+    ) -> Any:
+        """With waves, each person's next scores: with their causes as last given, and after a change.
+
+        `at` is how far ahead, in the units of `time`; by default it is the median gap. A list of values has one for
+        each person, as they first appear, or one for each row, of which their latest counts.
+
+        >>> import iconet
+        >>> model, visits = iconet.example(waves=True)
+        >>> ahead = model.forecast(visits, shift={"poor_sleep": -1})
+        >>> ahead.columns
+        ['id', 'outcome', 'last', 'expected', 'expected_unchanged', 'change', 'low', 'high', 'note']
+        >>> round(ahead.filter(outcome="depression")["change"].mean())
+        -1
+        """
+        ahead, level, cohort = questions.time_ahead(self.fitted, at), checked_level(level), self._each_of(data)
+        change = questions.for_each_row(
+            Change.of(self.fitted.codebook, set, shift, at_most, at_least, propagate), cohort
+        )
+        return self._in_parts(
+            data,
+            cohort,
+            "Forecasting",
+            lambda coded, stage: questions.forecast(self.fitted, coded, change, ahead, level, stage),
+        )
+
+    def backtest(self, data: Data, *, level: float = LEVEL) -> Any:
+        """With waves, how stated changes and forecasts fared against what happened next, in people not fitted.
+
+        It refits the model on each half of the people, and a one-wave model beside it.
+
+        >>> import iconet
+        >>> model, visits = iconet.example(waves=True)
+        >>> tested = model.backtest(visits).filter(outcome="depression")
+        >>> tested["method"].to_list(), tested["skill"].arg_max()
+        (['waves', 'one wave', 'no change'], 0)
+        """
+        questions.model_of_waves(self.fitted, "backtest")
+        level, cohort = checked_level(level), self._averaged(kept(self._survey(data), self.study))
+        with progress_bar("Backtesting") as progress:
+            return self._returned(data, backtest(self.fitted, cohort, level, progress))
 
     def twins(
         self,
@@ -435,13 +489,18 @@ class Model:
     def _for_each(
         self, data: Data, title: str, answer: Callable[[Coded, Progress], Result], need_outcomes: bool = True
     ) -> Any:
+        return self._in_parts(data, self._each_of(data, need_outcomes), title, answer)
+
+    def _each_of(self, data: Data, need_outcomes: bool = True) -> Cohort:
+        return Cohort.each_of(self._survey(data), self.study, self.fitted.codebook, need_outcomes)
+
+    def _in_parts(self, data: Data, cohort: Cohort, title: str, answer: Callable[[Coded, Progress], Result]) -> Any:
         """A question about each person, put to a part of the survey at a time."""
-        cohort = Cohort.each_of(self._survey(data), self.study, self.fitted.codebook, need_outcomes)
 
         def parts() -> Iterator[Result]:
             with progress_bar(title) as progress:
-                for coded, stage in cohort.watched(progress):
-                    yield answer(coded, stage)
+                results = (answer(coded, stage) for coded, stage in cohort.watched(progress))
+                yield from [Result.in_order(list(results))] if cohort.interleaves else results
 
         return parts() if self._is_detailed else like(data, pl.concat(part.table for part in parts()))
 

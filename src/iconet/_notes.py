@@ -20,6 +20,7 @@ Kind: TypeAlias = Literal[
     "chance",
     "worst case",
     "confounding",
+    "comparison",
     "other",
 ]
 
@@ -44,6 +45,16 @@ class Notes:
         numbers: dict[tuple[Remark, ...], int] = {}
         which = [numbers.setdefault(tuple(remarks), len(numbers)) for remarks in rows]
         return cls._of(list(numbers), np.array(which, np.uint32))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Notes"]) -> "Notes":
+        """Their rows, one part after another."""
+        combinations: list[tuple[Remark, ...]] = []
+        which = []
+        for part in parts:
+            which.append(part._which.ravel() + len(combinations))
+            combinations += part._combinations
+        return cls._of(combinations, np.concatenate(which))
 
     @classmethod
     def _of(cls, combinations: list[tuple[Remark, ...]], which: Ints) -> "Notes":

@@ -5,6 +5,7 @@ import polars as pl
 from iconet._errors import listing
 from iconet._work import Progress
 from iconet.checking import _effects, _fit
+from iconet.checking._feedback import feedback
 from iconet.checking._trial import Trial
 from iconet.fitting import Fitted
 from iconet.study import Cohort
@@ -25,7 +26,7 @@ _CHECKS = {
 def check(fitted: Fitted, cohort: Cohort, progress: Progress) -> pl.DataFrame:
     trial = Trial.of(fitted, cohort, progress)
     rows, left_out = [], f"Left out, since each half must be able to fit them: {trial.scope.reasons}."
-    for name, run in _CHECKS.items():
+    for name, run in (_CHECKS | ({"feedback": feedback} if fitted.waves else {})).items():
         verdict, detail = run(trial)
         if trial.scope.left_out and run is not _effects.direction:  # That one asks the whole model alone.
             detail, left_out = f"{detail} {left_out}", f"Left out: {listing(trial.scope.left_out)}."

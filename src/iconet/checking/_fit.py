@@ -74,6 +74,8 @@ def calibration(trial: Trial) -> Finding:
 
 
 def shared_factor(trial: Trial) -> Finding:
+    if trial.fitted.waves:
+        return Finding("skipped", "With waves, a person's factor is learnt from their own history.")
     if len(trial.fitted.codebook.outcomes) == 1:
         return Finding("skipped", "One outcome cannot tell a factor from noise. What-ifs keep each person's rank.")
     if len(trial.names) == 1:
@@ -95,7 +97,7 @@ def personal_effects(trial: Trial) -> Finding:
     whole, *halves = (each.estimator.factor_modifies_effects for each in (trial.fitted, *trial.halves))
     if whole is None or not trial.fitted.estimator.factor_width:
         return Finding("skipped", "This needs the default method, and a shared factor.")
-    if len(trial.names) == 1:
+    if len(trial.names) == 1 and not trial.fitted.waves:
         return Finding("skipped", _ONE_LEFT)
     if whole and all(halves):
         return Finding(
@@ -112,6 +114,8 @@ def personal_effects(trial: Trial) -> Finding:
 
 def factor_independence(trial: Trial) -> Finding:
     caveat = "This finds misfit only. Whether something unmeasured drives a cause and the outcomes cannot be tested."
+    if trial.fitted.waves:
+        return Finding("skipped", "With waves, the factor may be tied to any cause that changes within people.")
     if not trial.fitted.estimator.factor_width:
         return Finding("skipped", f"There is no factor. {caveat}")
     found, counts = np.zeros((len(trial.coded.ids), 2)), trial.coded.design.counts

@@ -41,19 +41,15 @@ class Trial:
 
     @classmethod
     def of(cls, fitted: Fitted, cohort: Cohort, progress: Progress) -> Self:
-        rng, coded = np.random.default_rng(fitted.seed), cohort.some(MOST_PEOPLE)
-        usable = (coded.design.weights > 0) & fitted.estimator.can_answer(coded.causes, coded.modelled)
-        whole = replace(coded, without_overlap=None).only(usable)
-        fitted = replace(fitted, codebook=msgspec.structs.replace(fitted.codebook, without_overlap=None))
-        first = _first_half(whole.design, rng)
-        scope = Scope.of(fitted.codebook, whole, first)
+        rng = np.random.default_rng(fitted.seed)
+        fitted, whole, first, scope = in_halves(fitted, cohort, rng)
         codebook, coded = scope.codebook(fitted.codebook), scope.coded(whole)
 
         # The placebo has the answers of a real cause, dealt out to other people.
         model = min(range(len(codebook.causes)), key=lambda j: (codebook.causes[j].fixed, codebook.causes[j].nominal))
         dealt = rng.permutation(len(coded.ids))
         causes, pooled = (np.c_[table, table[dealt, model]] for table in (coded.causes, coded.pooled))
-        with_placebo = replace(coded, causes=causes, pooled=pooled)
+        with_placebo = replace(coded, causes=causes, pooled=pooled).on_their_own()
         study, wider = msgspec.structs.replace(fitted.study, edges=()), _with_placebo(codebook, codebook.causes[model])
 
         def refitted(number: int) -> Fitted:
@@ -101,6 +97,16 @@ class Trial:
         steps = [to_better_end(j, cause) for j, cause in enumerate(causes) if not cause.fixed]
         found = np.array([changes(half, self.with_placebo.only(self.moved), steps) for half in self.halves])
         return [step.cause for step in steps], found / np.nanstd(self.coded.observed, 0)
+
+
+def in_halves(fitted: Fitted, cohort: Cohort, rng: np.random.Generator) -> tuple[Fitted, Coded, Bools, Scope]:
+    """The model and its people without their overlap, who is in the first half, and what both halves can fit."""
+    coded = cohort.some(MOST_PEOPLE)
+    usable = (coded.design.weights > 0) & fitted.estimator.can_answer(coded.causes, coded.modelled)
+    whole = replace(coded, without_overlap=None).only(usable)
+    fitted = replace(fitted, codebook=msgspec.structs.replace(fitted.codebook, without_overlap=None))
+    first = _first_half(whole.design, rng)
+    return fitted, whole, first, Scope.of(fitted.codebook, whole, first)
 
 
 def changes(fitted: Fitted, coded: Coded, steps: list[Step]) -> Floats:

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from iconet._errors import FitError, InputError
-from iconet.cli import _averages, _demo, _pages, _people, _prepare, _reproduce
+from iconet.cli import _averages, _demo, _pages, _people, _prepare, _reproduce, _waves
 
 app = App(
     name="iconet",
@@ -24,6 +24,7 @@ app = App(
 _COMMANDS: list[Callable[..., None]] = [_demo.demo, _prepare.init, _prepare.score, _prepare.discover, _prepare.fit]
 _COMMANDS += [_averages.check, _people.whatif, _averages.effect, _averages.population, _averages.sensitivity]
 _COMMANDS += [_people.recourse, _pages.report, _pages.serve, _people.predict, _people.factor, _people.twins]
+_COMMANDS += [_waves.forecast, _waves.backtest]
 for _order, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_order)
 app.command(_reproduce.reproduce)

@@ -8,7 +8,7 @@ from iconet.cli._cache import use_compile_cache
 from iconet.cli._options import numbered
 
 
-def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
+def demo(*, out: Path = Path("iconet-demo"), seed: int = 0, waves: bool = False) -> None:
     """Simulate a study, fit it, and compare two people's what-ifs with the truth.
 
     Parameters
@@ -17,7 +17,12 @@ def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
         The folder for the data, the study and the model. If it holds anything, a numbered one is made beside it.
     seed
         Draws other people.
+    waves
+        Simulate a cohort with six waves, and test its what-ifs against what happened next.
     """
+    if waves:
+        _demo_waves(out, checked_seed(seed))
+        return
     import polars as pl
 
     import iconet
@@ -60,6 +65,46 @@ def demo(*, out: Path = Path("iconet-demo"), seed: int = 0) -> None:
         f"The data, the study and the model are in {folder}. Try:",
         f"  iconet whatif {saved} {data} --shift lonely=-1",
         f"  iconet population {saved} {data} --plot {folder / 'heatmap.png'}",
+        f"  iconet serve {saved} {data}",
+        "",
+        f"The report is {page}. Open it in a browser.",
+    )
+
+
+def _demo_waves(out: Path, seed: int) -> None:
+    import polars as pl
+
+    import iconet
+    from iconet.presentation import show
+    from iconet.simulate import DemoWaves
+
+    study, folder = DemoWaves(seed), _new_folder(out)
+    data, spec, saved = folder / "survey.csv", folder / "study.toml", folder / "model.iconet"
+    write_file(data, study.table.write_csv())
+    write_file(spec, study.study_file)
+    show("This cohort is simulated, so that the true answers are known. People prone to low mood also sleep worse.", "")
+    use_compile_cache()
+    model = iconet.fit(data, spec, seed=seed)
+    model.save(saved)
+
+    better, depression = {"poor_sleep": -1}, pl.col("outcome") == "depression"
+    stated = model.what_if(data, shift=better).filter(depression)["change"].mean()
+    ahead = model.forecast(data, shift=better).filter(depression, pl.col("change") < 0).head(3)
+    tested = model.backtest(data).filter(depression).select("method", "slope", "skill", "covered")
+    show(
+        "",
+        f"Had sleep been a step better, depression would have changed by {stated:+.2f} points on average. The true "
+        f"change is {study.true_changes[:, 0].mean():+.2f}.",
+        "Three people's next wave, if they sleep a step better:",
+        ahead.drop("outcome", "note"),
+        "Did stated changes come true in people who were not fitted? The slope should be 1, and skill above 0.",
+        tested,
+    )
+    model.report(data, page := folder / "report.html")
+    show(
+        f"The data, the study and the model are in {folder}. Try:",
+        f"  iconet forecast {saved} {data} --id P2 --set lonely=0",
+        f'  iconet recourse {saved} {data} --goal "depression<10"',
         f"  iconet serve {saved} {data}",
         "",
         f"The report is {page}. Open it in a browser.",

@@ -39,6 +39,10 @@ if TYPE_CHECKING:
 
 SHOWN = 12  # Rows of a table of people that fit a screen beside its summary.
 PAIRS = 3  # And pairs of twins.
+_AT_THE_NEXT_WAVE = (
+    "chance is that of having been there at the latest wave. chance next is that of being there at the next, among "
+    "people whose answers changed that way, and ranks the plans."
+)
 _SHORT_TITLES = {
     "change_common": "common",
     "change_personal": "personal",
@@ -77,7 +81,7 @@ def whatif(
         """Changes are counted to four digits, so that few are kept however many people there are."""
         values = part.table.unpivot(["change", "change_confounded"], index="outcome").drop_nulls()
         rounded = pl.col("value").round_sig_figs(4)
-        return _first(part, id), values.group_by("outcome", "variable", rounded, maintain_order=True).len()
+        return first_rows(part, id), values.group_by("outcome", "variable", rounded, maintain_order=True).len()
 
     results = opened.what_if(survey, **values, propagate=propagate, level=level)
     rows, digests = write_each(results, survey.size, out, digest)
@@ -88,6 +92,8 @@ def whatif(
     shown, notes = tidied(first)
     shown = shown.with_columns(personal * (personal.abs() > 1e-4 * pl.col("change").abs()))
     summary: list[str | pl.DataFrame] = [changed, "The first people:"]
+    if opened.study.time:
+        summary = [changed.rename({"people": "rows"}), "The first rows:"]
     summarise(
         rows,
         out,
@@ -133,7 +139,7 @@ def recourse(
     def digest(part: "Result") -> tuple["Result", Counter[str]]:
         """The rows to show, and how many people have each status."""
         shown = part if id else part.take(part.table["plan"].fill_null("").ne("").arg_true().to_numpy())
-        return _first(shown, id), Counter(part.details["status"].filter(part.table["rank"] == 1))
+        return first_rows(shown, id), Counter(part.details["status"].filter(part.table["rank"] == 1))
 
     opened, survey = open_model(model, data, reading, out, id)
     rows, digests = write_each(
@@ -141,7 +147,7 @@ def recourse(
     )
     first, people = digests[0][0], sum((counts for _, counts in digests), Counter[str]())
     there, stuck = people["already there"] + people["likely there"], people["no plan"] + people["no answer"]
-    title = f"{count(survey.size)}: {there:,} there already, {people['plan']:,} with a plan and {stuck:,} with none."
+    title = f"{count(people.total())}: {there:,} there already, {people['plan']:,} with a plan and {stuck:,} with none."
     table, notes = tidied(first.without([remark for remark in first.all_remarks if remark.kind == "chance"]))
     flows = "Changes flow along the study's edges." if opened.study.edges else "Every other cause is held fixed."
     summarise(
@@ -151,6 +157,7 @@ def recourse(
         table.select(pl.exclude("note"), "note"),
         *notes,
         "A plan's cost is its number of steps, each times its cause's `cost` in the study.",
+        *([_AT_THE_NEXT_WAVE] if opened.study.time else []),
         f"Each chance applies if the model's assumptions hold. {flows}",
         adjusted(opened),
     )
@@ -174,9 +181,11 @@ def predict(
         Answer for this person only. Repeat it for more.
     """
     opened, survey = open_model(model, data, reading, out, id)
-    rows, shown = write_each(opened.predict(survey, level=level), survey.size, out, lambda part: _first(part, id))
+    rows, shown = write_each(opened.predict(survey, level=level), survey.size, out, lambda part: first_rows(part, id))
     table, notes = tidied(shown[0])
     title = f"Predicted from the causes alone, for {count(survey.size)}."
+    if opened.study.time:
+        title = f"Predicted from the causes and the person's other rows, for {count(survey.size, 'row', 'rows')}."
     summarise(rows, out, title, table, *notes, interval(opened, level, "the score"), adjusted(opened))
 
 
@@ -198,10 +207,12 @@ def factor(
         Answer for this person only. Repeat it for more.
     """
     opened, survey = open_model(model, data, reading, out, id)
-    rows, shown = write_each(opened.factor(survey, level=level), survey.size, out, lambda part: _first(part, id))
+    rows, shown = write_each(opened.factor(survey, level=level), survey.size, out, lambda part: first_rows(part, id))
     table, notes = tidied(shown[0])
     first = first_outcome(opened)
     title = f"The factor of {count(rows)}. A higher one means a higher {first} than others with the same causes."
+    if opened.study.time:
+        title = f"The factor of {count(rows)} is their stable level of {first}. Their gain multiplies their effects."
     summarise(rows, out, title, table, *notes, interval(opened, level, "the percentile"), adjusted(opened))
 
 
@@ -262,7 +273,7 @@ def _confounded(result: "Result") -> list[str]:
     ]
 
 
-def _first(part: "Result", ids: Names) -> "Result":
+def first_rows(part: "Result", ids: Names) -> "Result":
     """The rows to show: all of those asked for by id. A copy, since a slice would keep the whole part in memory."""
     import polars as pl
 

@@ -140,10 +140,12 @@ def _assembled(manifest: _Manifest, folders: dict[str, Arrays]) -> Fitted:
     method, study = METHODS[manifest.method], msgspec.convert(manifest.study, Study)
     has_overlap, children = manifest.codebook.without_overlap is not None, []
     for number in range(len({child for _, child in study.edges})):
-        edge, estimator = folders[f"edges/{number}"], DEFAULT.from_arrays(folders[f"edges/{number}/estimator"])
+        edge, estimator = folders[f"edges/{number}"], DEFAULT.read(folders[f"edges/{number}/estimator"])
         children.append(Child(int(edge["position"]), edge["parents"], estimator))
     debiasing: Debiasing = (
-        RegressionDebiasing.from_folders(folders, children, has_overlap) if method.debiased else NoDebiasing()
+        RegressionDebiasing.from_folders(folders, children, has_overlap)
+        if method.debiased and not study.time
+        else NoDebiasing()
     )
     return Fitted(
         study=study,
@@ -152,8 +154,8 @@ def _assembled(manifest: _Manifest, folders: dict[str, Arrays]) -> Fitted:
         support=Support.from_arrays(folders["support"]),
         ties=Ties.from_arrays(folders["ties"]),
         children=tuple(children),
-        estimator=method.from_arrays(folders["estimator"]),
-        overlap_estimator=method.from_arrays(folders["without_overlap/estimator"]) if has_overlap else None,
+        estimator=method.read(folders["estimator"]),
+        overlap_estimator=method.read(folders["without_overlap/estimator"]) if has_overlap else None,
         debiasing=debiasing,
         method_name=manifest.method,
         recipe=manifest.recipe,

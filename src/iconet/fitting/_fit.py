@@ -16,7 +16,8 @@ from iconet.fitting._fitted import Fitted
 from iconet.fitting._imputer import fit_imputer, fit_support
 from iconet.fitting._methods import DEFAULT, METHODS
 from iconet.fitting._ties import fit_ties
-from iconet.model import Child, Everyone, Imputer, Sample
+from iconet.fitting._waves import fit_over_time, one_row_each
+from iconet.model import Child, Estimator, Everyone, Imputer, Sample
 from iconet.reading import Survey
 from iconet.study import LEAST_PEOPLE, Codebook, Coded, Prepared, Study, in_order, prepare
 
@@ -50,19 +51,26 @@ def _fit_prepared(
     for_averages: bool = True,
 ) -> Fitted:
     codebook, method = prepared.codebook, METHODS[method_name]
-    whole, rest = _sample(prepared, codebook, lambda part: part), None
+    people = one_row_each(prepared) if codebook.clock else prepared
+    whole, rest = _sample(people, codebook, lambda part: part), None
     if codebook.without_overlap:
-        rest = _sample(prepared, codebook.without_overlap, lambda part: part.without_overlap or part)
+        rest = _sample(people, codebook.without_overlap, lambda part: part.without_overlap or part)
     parents = _parents(study, codebook, prepared.coded)
     stages = (stage(progress, n, 1 + (rest is not None) + len(parents)) for n in itertools.count())
     try:
         imputer = _imputer_of(whole)
         ties = fit_ties(whole, imputer)
-        estimator = method.fit(whole, imputer, recipe, seed, next(stages))
-        overlap_estimator = method.fit(rest, imputer, recipe, seed, next(stages)) if rest else None
-        edges = [_fit_edge(whole, position, own, seed, next(stages)) for position, own in parents.items()]
+        estimator: Estimator
+        overlap_estimator: Estimator | None
+        if codebook.clock:
+            estimator, overlap_estimator, followed = fit_over_time(prepared, parents, seed, stages, for_averages)
+        else:
+            estimator, followed = method.fit(whole, imputer, recipe, seed, next(stages)), {}
+            overlap_estimator = method.fit(rest, imputer, recipe, seed, next(stages)) if rest else None
+        edges = [_fit_edge(whole, j, own, seed, next(stages)) for j, own in parents.items() if j not in followed]
+        children = followed | {child.position: child for child, _, _ in edges}
         debiasing: Debiasing = NoDebiasing()
-        if method.debiased and for_averages:
+        if method.debiased and for_averages and not codebook.clock:
             debiasing = RegressionDebiasing(
                 fit_correction(estimator, whole, imputer),
                 fit_correction(overlap_estimator, rest, imputer) if rest and overlap_estimator else None,
@@ -76,7 +84,7 @@ def _fit_prepared(
         imputer=imputer,
         support=fit_support(whole.causes, imputer),
         ties=ties,
-        children=tuple(child for child, _, _ in edges),
+        children=tuple(children[j] for j in parents),
         estimator=estimator,
         overlap_estimator=overlap_estimator,
         debiasing=debiasing,

@@ -7,10 +7,11 @@ import numpy as np
 from iconet._recipe import Recipe
 from iconet.debiasing import Debiasing
 from iconet.model import Child, Estimator, Imputer, Support, Ties
+from iconet.model.waves import WavesModel
 from iconet.study import Codebook, Study
 
 # The endings of the names of arrays in which NaN or infinity has a meaning.
-_OPEN = ("/input_levels", "/outcome_ends")
+_OPEN = ("/input_levels", "/outcome_ends", ".terms.starts")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Fitted:
             folders["without_overlap/estimator"] = self.overlap_estimator.to_arrays()
         folders |= self.debiasing.to_folders()
         return {f"{folder}/{name}": array for folder, named in folders.items() for name, array in named.items()}
+
+    @property
+    def waves(self) -> WavesModel | None:
+        """The estimator, in a study with `time`."""
+        return self.estimator if isinstance(self.estimator, WavesModel) else None
 
     @property
     def is_finite(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from iconet._recipe import Recipe
 from iconet._work import Progress
 from iconet.model import Estimator, FactorModel, Imputer, Sample
+from iconet.model.waves import WavesModel
 from iconet.paper import PaperEstimator
 
 
@@ -17,6 +18,10 @@ class Method(NamedTuple):
     #: Whether it takes a recipe, fits complete rows only, and models a score whole where a cause is one of its items.
     as_published: bool
     debiased: bool  # whether its averages get a correction and an interval
+
+    def read(self, arrays: Mapping[str, np.ndarray]) -> Estimator:
+        """With `time`, the default method fits a model of waves, whose arrays tell it apart."""
+        return WavesModel.from_arrays(arrays) if "usual_gap" in arrays else self.from_arrays(arrays)
 
 
 def _fit_default(sample: Sample, imputer: Imputer, recipe: Recipe, seed: int, progress: Progress) -> Estimator:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from iconet._arrays import Floats, Ints
+from iconet._panel import History
 from iconet._scale import Scale
 from iconet.model._estimator import Estimator, Scenarios
+from iconet.model.waves import WavesModel
 
 
 class Causes(NamedTuple):
@@ -44,10 +46,16 @@ class Child:
     parents: Ints
     estimator: Estimator
 
-    def abduce(self, causes: Floats) -> tuple[Scenarios, Floats]:
+    def abduce(self, causes: Floats, history: History | None = None) -> tuple[Scenarios, Floats]:
         """The person's own noise, and the answer that it gives back: [row, scenario]."""
         parents = causes[:, self.parents]
-        scenarios = self.estimator.abduce(parents, causes[:, [self.position]])
+        scenarios: Scenarios
+        if history and isinstance(self.estimator, WavesModel):
+            scenarios = self.estimator.abduce(
+                parents, causes[:, [self.position]], history.of_cause(self.position, self.parents)
+            )
+        else:
+            scenarios = self.estimator.abduce(parents, causes[:, [self.position]])
         # In an order of its own, or the noise of every child and outcome would rise and fall together.
         scenarios = scenarios.shuffled(np.random.default_rng(self.position).permutation(scenarios.count))
         return scenarios, self.estimator.outcomes(scenarios, parents)[:, 0]

@@ -13,10 +13,11 @@ from iconet._arguments import LEVEL
 from iconet._errors import InputError
 from iconet._work import unwatched
 from iconet.fitting import Fitted
+from iconet.pages._course import Course, course
 from iconet.pages._rendering import render
 from iconet.questions import Change, Goal, usual_goal
 from iconet.reading import Survey
-from iconet.study import Answers, Coded, Variable, passing, with_ids
+from iconet.study import Answers, Coded, Variable, coded_visits, passing, read_visits, with_ids
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,22 @@ class Person:
     @classmethod
     def in_survey(cls, fitted: Fitted, survey: Survey, id: str) -> Self:
         row = with_ids(survey, fitted.codebook.id_in(survey), [id])
+        if fitted.waves:
+            return cls(read_visits(fitted.codebook, row.holding(fitted.codebook.columns())), id)
         if row.size > 1 and (passes := passing(row, fitted.study)).any():
             row = row.only(passes)
         if row.size > 1:
             raise InputError(f"The id {id} has {row.size:,} rows in {survey.source}. Keep one of them.")
         return cls(Answers.read(fitted.codebook, row.holding(fitted.codebook.columns())), id)
+
+
+def coded_person(fitted: Fitted, answers: Answers) -> Coded:
+    """With waves, it has a row for each visit, earliest first."""
+    if fitted.waves:
+        return coded_visits(answers, fitted.codebook, fitted.waves.usual_gap)
+    if answers.earlier or answers.time is not None:
+        raise InputError("This model has one row for each person, so it takes no `time` and no `earlier` visits.")
+    return answers.coded(fitted.codebook)
 
 
 class Score(msgspec.Struct):
@@ -55,6 +67,7 @@ class Outlook(msgspec.Struct):
     changed: dict[str, float]
     downstream: dict[str, float]  # how far each cause that follows is expected to move
     scores: list[Score]
+    course: Course | None = None
 
 
 class Plan(msgspec.Struct):
@@ -63,6 +76,8 @@ class Plan(msgspec.Struct):
     chance: float | None
     outcomes: dict[str, float | None]
     note: str
+    chance_next: float | None = None
+    chance_next_unchanged: float | None = None
 
 
 class Ranked(msgspec.Struct):
@@ -84,6 +99,7 @@ class Advice(msgspec.Struct):
 
 def outlook(fitted: Fitted, coded: Coded, set: Mapping[str, Any]) -> Outlook:
     """A cause that is `set` to the person's own answer counts as left alone, and so may follow the others."""
+    visits, coded = coded, coded.take(np.array([len(coded.ids) - 1]))
     codebook, own = fitted.codebook, coded.causes[0].tolist()
     steps = Change.of(codebook, {name: value for name, value in set.items() if value not in (None, "")}).steps
     change = Change(tuple(step for step in steps if step.value != own[step.position]))
@@ -111,12 +127,13 @@ def outlook(fitted: Fitted, coded: Coded, set: Mapping[str, Any]) -> Outlook:
         {step.cause.name: step.value for step in change.steps},
         {cause: rows[0][column] for cause, column in result.moved.items() if rows[0][column]},
         scores,
+        course(fitted, visits, Change(steps)) if fitted.waves else None,
     )
 
 
 def advice(fitted: Fitted, coded: Coded, goal: str | None) -> Advice:
     codebook = fitted.codebook
-    if not (goal := (goal or "").strip() or usual_goal(codebook, coded.observed[0])):
+    if not (goal := (goal or "").strip() or usual_goal(codebook, questions.latest(coded).observed[0])):
         return Advice(message="No outcome has a `better` direction in the study, so name a goal.")
     asked = Goal.of(goal, codebook)
     k = asked.conditions[0].case.outcome
@@ -127,8 +144,16 @@ def advice(fitted: Fitted, coded: Coded, goal: str | None) -> Advice:
     names = [outcome.name for outcome in codebook.outcomes]
     changes = [{name: value for name, value in own.items() if value is not None} for own in result.details["changes"]]
     plans = [
-        Plan(own, cost, chance, dict(zip(names, expected, strict=True)), note)
-        for own, (_, _, _, cost, chance, note, *expected) in zip(changes, result.table.rows(), strict=True)
+        Plan(
+            own,
+            row["cost"],
+            row["chance"],
+            dict(zip(names, [*row.values()][-len(names) :], strict=True)),
+            row["note"],
+            row.get("chance_next"),
+            row.get("chance_next_unchanged"),
+        )
+        for own, row in zip(changes, result.table.to_dicts(), strict=True)
     ]
     found = questions.priorities(fitted, coded, k) if codebook.outcomes[k].measure.better else []
     ranks = [each.rank for each in found]
@@ -143,7 +168,7 @@ def advice(fitted: Fitted, coded: Coded, goal: str | None) -> Advice:
 
 def sheet(fitted: Fitted, person: Person, goal: str | None) -> str:
     """With the person's scores under their first plan."""
-    coded = person.answers.coded(fitted.codebook)
+    coded = coded_person(fitted, person.answers)
     advised = advice(fitted, coded, goal)
     first = outlook(fitted, coded, advised.plans[0].changes if advised.plans else {})
     return render("sheet.html", fitted=fitted, person=person, outlook=first, advice=advised)

@@ -13,11 +13,11 @@ from iconet._arguments import LEVEL
 from iconet._atomic import make_folder, write_file
 from iconet._errors import InputError
 from iconet._work import Progress, stage
-from iconet.checking import check
+from iconet.checking import backtest, check
 from iconet.discovery import find_graph
 from iconet.fitting import Fitted
 from iconet.pages._rendering import render
-from iconet.presentation import as_svg, curves, forest, graph_svg, heatmaps, row_names, save_svg
+from iconet.presentation import as_svg, curves, forest, graph_svg, heatmaps, row_names, save_svg, side_by_side
 from iconet.questions import IF_ASSUMED, Change
 from iconet.study import FEWEST, LEAST_PEOPLE, Cohort
 
@@ -37,7 +37,7 @@ def save_report(
             f"A report is on the fitting data, and needs {LEAST_PEOPLE} people. For one person, give their id."
         )
 
-    stages = [stage(progress, number, 5) for number in range(5)]
+    stages = [stage(progress, number, 6 if fitted.waves else 5) for number in range(6)]
     result = questions.population(fitted, cohort, True, LEVEL, stages[0])
     figures = pl.col(pl.Float64).exclude("value")
     population = result.table.with_columns(pl.when(pl.col("people_changed") >= FEWEST).then(figures).name.keep())
@@ -78,13 +78,19 @@ def save_report(
         )
     with optional("checks"):
         checks = check(fitted, cohort, stages[3]).to_dicts()
+    tested = []
+    if fitted.waves:
+        with optional("backtest"):
+            tested = backtest(fitted, cohort, LEVEL, stages[5]).table.to_dicts()
     with optional("ties"):
         found = questions.sensitivity(fitted, cohort, Change(), Change(), None, LEVEL, stages[4])
         ties, worst_cases = found.table.to_dicts(), found.has("worst case").any()
     html = render(
         "report.html",
         fitted=fitted,
-        people=cohort.survey.size,
+        people=cohort.timeline.people if cohort.timeline else cohort.survey.size,
+        compared=side_by_side(fitted).to_dicts() if fitted.waves else [],
+        tested=tested,
         charts={name: Markup(svg) for name, svg in charts.items()},  # Their writers have escaped the text in them.
         effects=population.with_columns(row_names(population), result.has("assumed")).partition_by("row"),
         reasons=reasons,

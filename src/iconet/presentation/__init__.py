@@ -6,6 +6,7 @@ from iconet.presentation._descriptions import describe_graph, describe_model, de
 from iconet.presentation._forest import forest
 from iconet.presentation._graph import GRAPH_KINDS, as_dot, graph_svg, save_graph
 from iconet.presentation._heatmap import heatmaps, row_names
+from iconet.presentation._side_by_side import side_by_side
 from iconet.presentation._table_files import PAGE_KINDS, TABLE_KINDS, kind_of, save_table
 from iconet.presentation._terminal import progress_bar, show, tell
 
@@ -31,5 +32,6 @@ __all__ = [
     "save_svg",
     "save_table",
     "show",
+    "side_by_side",
     "tell",
 ]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from iconet._errors import count
+from iconet.presentation._side_by_side import describe_side_by_side
 from iconet.study import Scores, Tally, Variable
 
 if TYPE_CHECKING:  # Scoring need not wait for these.
@@ -21,6 +22,10 @@ def describe_model(fitted: "Fitted") -> str:
         return [title, *lines] if lines else []
 
     lines = [f"A model of {count(codebook.people)}."]
+    if codebook.clock:
+        tally = codebook.tallies[codebook.outcomes[0].name]
+        rows = tally.complete + tally.prorated + tally.unscored
+        lines = [f"A model of {count(codebook.people)} in {rows:,} rows, ordered by {', '.join(codebook.clock.names)}."]
     if codebook.sampling.weight:
         lines.append(f"Weighted by {codebook.sampling.weight}.")
     if codebook.incomplete:
@@ -37,7 +42,12 @@ def describe_model(fitted: "Fitted") -> str:
     if fitted.children:
         lines.append(f"Changes flow along: {', '.join(' → '.join(edge) for edge in fitted.study.edges)}.")
     lines += estimator.summary([outcome.name for outcome in codebook.outcomes])
-    if estimator.factor_width:
+    if fitted.waves:
+        lines.append(
+            f"A person's factor is their stable level. A higher one means a higher {codebook.outcomes[0].name}."
+        )
+        lines += describe_side_by_side(fitted)
+    elif estimator.factor_width:
         lines.append(f"The outcomes share a factor. A higher one means a higher {codebook.outcomes[0].name}.")
     else:
         lines.append(f"No factor: {codebook.why_no_factor}. What-ifs keep each person's rank instead.")

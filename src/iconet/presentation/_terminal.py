@@ -16,7 +16,7 @@ from rich.text import Text
 
 from iconet._work import unwatched
 
-_SHARES = ("decreased", "same", "increased", "chance")
+_SHARES = ("decreased", "same", "increased", "chance", "chance_next", "chance_next_unchanged", "covered", "chances_off")
 _SIGNED = (
     "change",
     "mean_change",
@@ -26,8 +26,8 @@ _SIGNED = (
     "median confounded",
     "mean_confounded",
 )
-_COUNTS = ("people", "people_changed", "people_alike")
-_LABELS = ("id", "group", "value")  # Numbers in these are shown as they are.
+_COUNTS = ("people", "rows", "people_changed", "people_alike")
+_LABELS = ("id", "time", "group", "value")  # Numbers in these are shown as they are.
 _ROUNDING = 1e-12  # A share of a column's largest number, under which a number is only the error of arithmetic.
 _TINY = 1e-5  # A smaller number is written with an exponent.
 _UNBOUNDED = 10_000  # The width of a pipe or a file, in which nothing should be wrapped or cut.

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from iconet._arrays import Bools, Floats, Ints
+from iconet._panel import History
 from iconet._work import Progress, Result, on_all_cores
 from iconet.fitting import Fitted
 from iconet.model import Scenarios
@@ -31,12 +32,18 @@ class Group:
     @classmethod
     def abduced(cls, fitted: Fitted, coded: Coded, people: Ints, imputations: Imputations) -> Self:
         outcomes = np.repeat(coded.modelled[people], imputations.count, 0)
-        return cls(fitted, coded, people, imputations, fitted.estimator.abduce(imputations.rows, outcomes))
+        rows, history = imputations.rows, _history(coded, people.repeat(imputations.count))
+        scenarios = (
+            fitted.waves.abduce(rows, outcomes, history) if fitted.waves else fitted.estimator.abduce(rows, outcomes)
+        )
+        return cls(fitted, coded, people, imputations, scenarios)
 
     @classmethod
     def typical(cls, fitted: Fitted, coded: Coded, people: Ints, imputations: Imputations) -> Self:
-        """They stand for anyone with the same causes. `coded` must hold no observed scores."""
-        return cls(fitted, coded, people, imputations, fitted.estimator.typical(imputations.rows))
+        """They stand for anyone with the same causes and other rows. `coded` must hold no observed scores."""
+        rows, history = imputations.rows, _history(coded, people.repeat(imputations.count))
+        scenarios = fitted.waves.typical(rows, history) if fitted.waves else fitted.estimator.typical(rows)
+        return cls(fitted, coded, people, imputations, scenarios)
 
     def take(self, at: Ints) -> Self:
         """These of its people, each as often as they are listed."""
@@ -46,7 +53,12 @@ class Group:
     @property
     def places(self) -> Ints:
         """Where its people lie among everyone asked about."""
-        return self.coded.start + self.people
+        return self.coded.places[self.people]
+
+    @property
+    def history(self) -> History | None:
+        """Of each of its rows, with waves."""
+        return _history(self.coded, self.people.repeat(self.imputations.count))
 
     @cached_property
     def answers(self) -> Floats:
@@ -61,6 +73,10 @@ class Group:
     def mean(self, values: Floats | Bools) -> Floats:
         """Each person's posterior mean: [person, n] from [person, imputation, n, scenario]."""
         return _summaries.mean(self.weights, values)
+
+
+def _history(coded: Coded, rows: Ints) -> History | None:
+    return coded.waves.history.take(rows) if coded.waves else None
 
 
 def answerable(fitted: Fitted, coded: Coded, need_outcomes: bool = True) -> Bools:
@@ -84,7 +100,7 @@ def each_group(
     ]
 
     def on(people: Ints) -> Result:
-        imputations = Imputations.of(fitted, coded.causes[people])
+        imputations = Imputations.of(fitted, coded.causes[people], _history(coded, people))
         group = Group.abduced if need_outcomes else Group.typical
         return work(group(fitted, coded, people, imputations))
 

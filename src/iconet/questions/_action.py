@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from iconet._arrays import Floats, Ints
+from iconet._panel import History
 from iconet.fitting import Fitted
 from iconet.model import Causes, Child, Scenarios
 from iconet.questions._change import Change
@@ -17,6 +18,7 @@ class Edges:
     before: Floats  # [row, cause]
     without_draws: "Edges | None" = None  # These same rows, if this adds parameter draws to them.
     _noises: dict[int, tuple[Scenarios, Floats]] = field(default_factory=dict)
+    history: History | None = None  # of these rows, with waves
 
     def after(self, change: Change | Plans) -> Causes:
         after = Causes(change.apply(self.before), {})
@@ -46,7 +48,7 @@ class Edges:
         """With the answers that it gives back."""
         if child.position not in self._noises:
             if self.without_draws is None:
-                noise, factual = child.abduce(self.before)
+                noise, factual = child.abduce(self.before, self.history)
             else:
                 noise, factual = self.without_draws._noise(child)
                 noise = child.estimator.with_parameter_draws(noise, self.before[:, child.parents])

@@ -3,21 +3,22 @@
 import math
 from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from iconet._arrays import Bools, Floats
+from iconet._arrays import Bools, Floats, Ints
 from iconet._errors import InputError, count
 from iconet._notes import Remark
 from iconet._words import as_number, show
 from iconet.model import Child
 from iconet.study import FEWEST, Codebook, Variable
 
-#: For each cause, a number or an answer's words.
+#: For each cause, a number or an answer's words, or a list of them with one for each row.
 Values: TypeAlias = Mapping[str, Any] | None
 Verb: TypeAlias = Literal["set", "shift", "at_least", "at_most"]
+_SIGNS = {"set": "=", "shift": "moved by", "at_least": "at least", "at_most": "at most"}
 
 
 @dataclass(frozen=True)
@@ -26,22 +27,30 @@ class Step:
     cause: Variable
     verb: Verb
     value: float
+    each: Floats | None = field(default=None, compare=False)  # in its place, a value for each row; NaN leaves one be
 
     def apply(self, old: Floats) -> Floats:
+        """With a value for each row, the first axis is the rows, or each one's imputations in turn."""
+        if self.each is None:
+            return self._apply(old, self.value)
+        values = self.each.repeat(len(old) // max(len(self.each), 1)).reshape(-1, *[1] * (old.ndim - 1))
+        return np.where(np.isnan(values), old, self._apply(old, values))
+
+    def _apply(self, old: Floats, value: Floats | float) -> Floats:
         if self.verb == "shift":
             # Someone already past an end that was only inferred is not pulled back to it.
-            return (old + self.value).clip(
-                np.minimum(self.cause.scale.low, old), np.maximum(self.cause.scale.high, old)
-            )
+            return (old + value).clip(np.minimum(self.cause.scale.low, old), np.maximum(self.cause.scale.high, old))
         if self.verb == "set":
-            return np.full_like(old, self.value)
-        return np.maximum(old, self.value) if self.verb == "at_least" else np.minimum(old, self.value)
+            return np.full_like(old, value)
+        return np.maximum(old, value) if self.verb == "at_least" else np.minimum(old, value)
 
     def __str__(self) -> str:
+        if self.each is not None:
+            return f"{self.cause.name} {_SIGNS[self.verb]} each row's own value"
         if self.verb == "shift":
             return f"{self.cause.name} {self.value:+g}"
         given, words = self.cause.as_given(self.value), self.cause.words_for(self.value)
-        sign = {"set": "=", "at_least": "at least", "at_most": "at most"}[self.verb]
+        sign = _SIGNS[self.verb]
         return f"{self.cause.name} {sign} {show(given)}" + (f" ({words})" if words and words != given else "")
 
 
@@ -73,12 +82,31 @@ class Change:
                     raise InputError(f"{cause.name} is changed in two ways at once. Choose one.")
                 if cause.nominal and verb != "set":
                     raise InputError(f"The answers of {cause.name} have no order, so it can only be set.")
-                steps[j, verb] = Step(
-                    j, cause, verb, _distance(cause, given) if verb == "shift" else cause.value_of(given)
-                )
+                steps[j, verb] = _step(j, cause, verb, given)
                 if verb == "at_most" and (j, "at_least") in steps and steps[j, "at_least"].value > steps[j, verb].value:
                     raise InputError(f"{cause.name} cannot be both {steps[j, 'at_least']} and {steps[j, verb]}.")
+        if len(sizes := {len(step.each) for step in steps.values() if step.each is not None}) > 1:
+            raise InputError(
+                f"The change has lists of {min(sizes):,} and {max(sizes):,} values. Give one for each row."
+            )
         return cls(tuple(steps.values()), propagate)
+
+    @property
+    def rows(self) -> int | None:
+        """How many it has values for, if it has one for each."""
+        return next((len(step.each) for step in self.steps if step.each is not None), None)
+
+    def require_rows(self, rows: int, or_else: str = "") -> None:
+        if self.rows not in (None, rows):
+            raise InputError(
+                f"The change has {count(self.rows or 0, 'value', 'values')} for a cause. Give one, or one for each of "
+                f"the {count(rows, 'row', 'rows')}{or_else}."
+            )
+
+    def at(self, rows: Ints) -> "Change":
+        """For these of the rows that it has values for."""
+        steps = (step if step.each is None else replace(step, each=step.each[rows]) for step in self.steps)
+        return Change(tuple(steps), self.propagate)
 
     def apply(self, causes: Floats) -> Floats:
         """[..., cause]."""
@@ -116,7 +144,11 @@ class Change:
 
     def _unlike(self, other: "Change") -> list[int]:
         mine, theirs = (
-            {(s.position, s.verb, s.value) for s in each.steps if s.value or s.verb != "shift"}
+            {
+                (s.position, s.verb, s.value if s.each is None else id(s))
+                for s in each.steps
+                if s.value or s.verb != "shift"
+            }
             for each in (self, other)
         )
         return sorted({position for position, _, _ in mine ^ theirs})
@@ -124,7 +156,7 @@ class Change:
     def cautions(self) -> list[Remark]:
         """Where a change leads to values that few fitted people held."""
         remarks = []
-        for step in (step for step in self.steps if step.verb != "shift"):
+        for step in (step for step in self.steps if step.verb != "shift" and step.each is None):
             holders, (low, high) = step.cause.holders(step.value), step.cause.reach
             outside = (step.value < low and step.verb != "at_least") or (step.value > high and step.verb != "at_most")
             if holders is not None and holders < FEWEST:
@@ -135,6 +167,23 @@ class Change:
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.steps)) or "no change"
+
+
+def _step(position: int, cause: Variable, verb: Verb, given: Any) -> Step:
+    def read(value: Any) -> float:
+        return _distance(cause, value) if verb == "shift" else cause.value_of(value)
+
+    if np.ndim(given) == 0:
+        return Step(position, cause, verb, read(given))
+    if np.ndim(given) > 1:
+        raise InputError(f"{cause.name} takes one value, or a list with one for each row, but got a table.")
+    cells = given.to_list() if hasattr(given, "to_list") else list(given)
+    known = {cell: math.nan if _is_empty(cell) else read(cell) for cell in set(cells)}
+    return Step(position, cause, verb, math.nan, np.array([known.get(cell, math.nan) for cell in cells], float))
+
+
+def _is_empty(cell: object) -> bool:
+    return cell is None or str(cell) in ("nan", "<NA>", "")
 
 
 def _distance(cause: Variable, given: object) -> float:

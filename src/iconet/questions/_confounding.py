@@ -43,6 +43,8 @@ def yardstick(fitted: Fitted, change: Change, versus: Change | None = None) -> Y
         return Remark("confounding", f"nothing confounds what was randomised ({names}){mediators}")
     if not _models_the_factor(fitted):
         return _none(f"{fitted.estimator.title} has no model of the factor")
+    if fitted.waves and named and fitted.waves.followed[named].all():
+        return _none("what is stable in a person drops out")
     if len(named) != 1:
         return _none("several causes change" if named else "nothing changes")
     if flows:
@@ -73,7 +75,9 @@ def confounded_changes(people: Counterfactuals, change: Change, plain: Floats, s
     slopes = np.where(plain[:, 0] * moved < 0, -slope, slope)
     found = stopped_at_zero(plain, tied_changes(people, change, slopes))
     if len(others := np.flatnonzero(((found == plain) & (plain != 0)).any(1))):
-        found[others] = stopped_at_zero(found[others], tied_changes(people.take(others), change, -slopes[others]))
+        found[others] = stopped_at_zero(
+            found[others], tied_changes(people.take(others), change.at(others), -slopes[others])
+        )
     return found
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from iconet._arrays import Floats, Ints
+from iconet._panel import History
 from iconet.fitting import Fitted
 
 IMPUTATIONS = 16  # For a person with a missing cause.
@@ -19,10 +20,12 @@ class Imputations:
     log_weights: Floats  # [person, imputation]
 
     @classmethod
-    def of(cls, fitted: Fitted, causes: Floats) -> "Imputations":
+    def of(cls, fitted: Fitted, causes: Floats, history: History | None = None) -> "Imputations":
         """If nobody has a gap, each person's own answers are their only one."""
         if not np.isnan(causes).any():
             return cls(causes[:, None], np.zeros((len(causes), 1)))
+        if fitted.waves and history:
+            return cls(*fitted.waves.impute(causes, history, IMPUTATIONS))
         return cls(*fitted.imputer.impute(causes, IMPUTATIONS))
 
     @property

@@ -39,7 +39,7 @@ class Counterfactuals:
     def of(cls, group: Group) -> Self:
         fitted, rows = group.fitted, group.imputations.rows
         factual = fitted.estimator.outcomes(group.scenarios, rows)
-        return cls(group, Edges(fitted, rows), group.imputations.by_person(factual))
+        return cls(group, Edges(fitted, rows, history=group.history), group.imputations.by_person(factual))
 
     def with_parameter_draws(self) -> Self:
         """A draw of the parameters moves nothing until the causes do, so the factual scores stay."""

@@ -7,6 +7,7 @@ import numpy as np
 from iconet._work import unwatched
 from iconet.fitting import Fitted
 from iconet.questions._abduction import groups
+from iconet.questions._history import latest
 from iconet.questions._levers import Plans, levers
 from iconet.questions._prediction import Counterfactuals
 from iconet.study import Coded, Variable
@@ -23,6 +24,7 @@ class Priority(NamedTuple):
 
 def priorities(fitted: Fitted, person: Coded, outcome: int) -> list[Priority]:
     """Each lever as far as it may go, best first. The outcome must have a `better` direction."""
+    person = latest(person)
     group = next(groups(fitted, person, unwatched), None)
     reached = [(each, each.moved(person.causes[:, each.position])[0]) for each in levers(fitted, [outcome])]
     moves = [(each, values[~np.isnan(values)][-1]) for each, values in reached if not np.isnan(values).all()]

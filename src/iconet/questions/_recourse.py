@@ -11,7 +11,9 @@ from iconet._words import show
 from iconet._work import Progress
 from iconet.fitting import Fitted
 from iconet.questions._abduction import Group, each_group
+from iconet.questions._forecast import next_chances
 from iconet.questions._goal import Goal
+from iconet.questions._history import first_places, latest
 from iconet.questions._levers import MOST_CHANGES, Menu, levers
 from iconet.questions._prediction import Counterfactuals
 from iconet.questions._remarks import OUTSIDE_KEEP, no_answer, rare_answer
@@ -24,6 +26,8 @@ Status: TypeAlias = Literal["already there", "likely there", "plan", "no plan", 
 SUREST = 0.99  # That every scenario succeeds shows no more than this.
 IF_ASSUMED = "if the model's assumptions hold"
 _COLUMNS = ("id", "rank", "plan", "cost", "chance", "note")
+_NEXT = ("chance_next", "chance_next_unchanged")
+AMONG_CHANGERS = "the chance at the next wave is that among people whose answers changed that way"
 NO_LEVER = (
     'No cause is a lever. In the study, give a cause that someone could change its `better` direction, "lower" or '
     '"higher", or a range such as target = [7, 9], and fit again. Never do so for treatment or service use. An item '
@@ -40,6 +44,8 @@ class _Plan(NamedTuple):
     chance: float | None
     expected: list[float | None]  # each outcome's score
     shortlisted: bool = False
+    chance_next: float | None = None
+    chance_next_unchanged: float | None = None
 
 
 def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int, progress: Progress) -> Result:
@@ -50,22 +56,40 @@ def recourse(fitted: Fitted, coded: Coded, goal: Goal, changes: int, wanted: int
     if not (usable := levers(fitted, goal.outcomes)):
         raise InputError(NO_LEVER)
     menu, outcomes = Menu.of(usable, int(changes)), fitted.codebook.outcomes
+    everything, coded = coded, latest(coded)
     found = each_group(fitted, coded, lambda group: _plans(group, goal, menu, int(wanted)), progress)
     plans = [plan for of_group in found for plan in of_group]
     for person in set(range(len(coded.ids))) - {plan.person for plan in plans}:
         plans.append(_Plan(person, 1, "no answer", {}, None, None, [None] * len(outcomes)))
     plans.sort(key=lambda plan: (plan.person, plan.rank))
+    if fitted.waves:
+        plans = _ranked_by_next_wave(fitted, everything, goal, plans)
 
     notes = _notes(fitted, coded, goal, plans)
-    names = [f"{each.name}_expected" if each.name in _COLUMNS else each.name for each in outcomes]
+    names = [f"{each.name}_expected" if each.name in _COLUMNS + _NEXT else each.name for each in outcomes]
     schema = dict(zip(_COLUMNS, (int, int, str, float, float, str), strict=True)) | dict.fromkeys(names, float)
     rows = [(plan.person, plan.rank, _text(plan), plan.cost, plan.chance, "", *plan.expected) for plan in plans]
     table = pl.DataFrame(rows, schema, orient="row")
+    for at, name in enumerate(_NEXT if fitted.waves else (), _COLUMNS.index("note")):
+        table.insert_column(at, pl.Series(name, [getattr(plan, name) for plan in plans], pl.Float64))
     details = pl.DataFrame(
         {"status": [plan.status for plan in plans], "changes": [plan.changes for plan in plans]},
         {"status": pl.String, "changes": pl.Struct({lever.cause.name: pl.Float64 for lever in usable})},
     )
-    return Result(table.with_columns(notes.series(), id=coded.ids.gather(table["id"])), notes, details=details)
+    places = first_places(everything)[table["id"].to_numpy()]
+    table = table.with_columns(notes.series(), id=coded.ids.gather(table["id"]))
+    return Result(table, notes, details=details, places=places)
+
+
+def _ranked_by_next_wave(fitted: Fitted, coded: Coded, goal: Goal, plans: list[_Plan]) -> list[_Plan]:
+    person, names = np.array([plan.person for plan in plans], int), [cause.name for cause in fitted.codebook.causes]
+    values = np.array([[plan.changes.get(name, np.nan) for name in names] for plan in plans]).reshape(-1, len(names))
+    chances = next_chances(fitted, coded, goal, person, values).clip(1 - SUREST, SUREST)
+    order = np.lexsort((-chances[0], person))
+    return [
+        plans[at]._replace(rank=in_place.rank, chance_next=chances[0, at], chance_next_unchanged=chances[1, at])
+        for at, in_place in zip(order, plans, strict=True)
+    ]
 
 
 def _plans(group: Group, goal: Goal, menu: Menu, wanted: int) -> list[_Plan]:
@@ -117,6 +141,7 @@ def _notes(fitted: Fitted, coded: Coded, goal: Goal, plans: list[_Plan]) -> Note
     changes = np.array([bool(plan.changes) for plan in plans], bool)
     has_chance = np.array([plan.chance is not None for plan in plans], bool)
     notes.add(changes & has_chance, f"the chance applies {IF_ASSUMED}", "chance")
+    notes.add(changes & bool(fitted.waves), AMONG_CHANGERS, "chance")
     if unguarded := [
         y.name for k, y in enumerate(codebook.outcomes) if k not in goal.outcomes and not y.measure.better
     ]:

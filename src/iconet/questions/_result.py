@@ -50,6 +50,18 @@ class Result:
     details: pl.DataFrame = field(default_factory=pl.DataFrame)
     #: The tie behind a confounded answer, where there is one.
     yardstick: Yardstick | None = None
+    #: For an answer about each person: the row of the input that each of its rows goes with.
+    places: Ints | None = field(default=None, repr=False)
+
+    @classmethod
+    def in_order(cls, parts: Sequence[Self]) -> Self:
+        """The answers about several parts of a survey as one, in the order of the survey's rows."""
+        table, details = pl.concat(part.table for part in parts), pl.concat(part.details for part in parts)
+        places = np.concatenate([part.places for part in parts if part.places is not None])
+        whole = replace(
+            parts[0], table=table, details=details, _notes=Notes.joined(part._notes for part in parts), places=places
+        )
+        return whole.take(np.argsort(places, kind="stable"))
 
     @classmethod
     def without_remarks(cls, table: pl.DataFrame) -> Self:
@@ -84,4 +96,5 @@ class Result:
         """These rows."""
         at = np.asarray(rows, np.int64)
         details = self.details[at] if self.details.width else self.details
-        return replace(self, table=self.table[at], _notes=self._notes.take(at), details=details)
+        places = None if self.places is None else self.places[at]
+        return replace(self, table=self.table[at], _notes=self._notes.take(at), details=details, places=places)

@@ -43,3 +43,28 @@ def _weighted_quantiles(draws: Floats, weights: Floats, shares: tuple[float, flo
     below = np.take_along_axis(weights[:, None] / scenarios, order // scenarios, -1).cumsum(-1)
     ranks = np.stack([(below < share - 1e-12).sum(-1) for share in shares], -1)
     return np.moveaxis(np.take_along_axis(draws, np.take_along_axis(order, ranks, -1), -1), -1, 0)
+
+
+def nearest_interval(weights: Floats, values: Floats, centre: Floats, level: float, ends: Any) -> tuple[Floats, Floats]:
+    """The run of scores whose chance is nearest to the `level`, with tails as nearly equal as they can be.
+
+    Equal tails around a whole-number score hold far more than their level, and a floor leaves one of them empty.
+    """
+    if 1 - level < 2 / values.shape[-1]:  # The ends lie at or past the last scenarios.
+        return interval(weights, values, centre, level, ends)
+    draws = values.swapaxes(1, 2).reshape(*centre.shape, -1)
+    order = np.argsort(draws)
+    ranked = np.take_along_axis(draws, order, -1)
+    shares = np.take_along_axis(weights[:, None] / values.shape[-1], order // values.shape[-1], -1)
+    up_to, is_new = shares.cumsum(-1), np.diff(ranked, prepend=-np.inf) > 0
+    # The chances of a score under each draw, and over it.
+    under = np.maximum.accumulate(np.where(is_new, up_to - shares, 0), -1)
+    over = np.maximum.accumulate(np.where(np.roll(is_new, -1, -1), 1 - up_to, 0)[..., ::-1], -1)[..., ::-1]
+
+    def nearest(tails: Floats, wanted: Floats | float) -> tuple[Floats, Floats]:
+        at = np.abs(tails - wanted).round(9).argmin(-1, keepdims=True)
+        return np.take_along_axis(ranked, at, -1)[..., 0], np.take_along_axis(tails, at, -1)
+
+    high, above = nearest(over, 1 - level - nearest(under, (1 - level) / 2)[1])
+    low, _ = nearest(under, 1 - level - above)
+    return np.minimum(low, centre).clip(*ends), np.maximum(high, centre).clip(*ends)

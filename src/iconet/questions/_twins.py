@@ -20,7 +20,11 @@ def twins(fitted: Fitted, cohort: Cohort, change: Change, level: float, progress
     """For each set of answers, the two people whose changes differ most. The most different pairs come first."""
     if not change.steps:
         raise InputError('Say what to change, as in set={"sleep": 0}.')
+    if change.rows is not None:
+        raise InputError("Twins must get the same change, so it cannot have a value for each row.")
     codebook, coded = fitted.codebook, cohort.some(PEOPLE)
+    if coded.waves:  # Each person's latest row with every answer, so that nobody is their own twin.
+        coded = coded.take(coded.panel.latest(coded.complete))
     # People whose answers were pooled did not give the same one.
     coded = coded.only(coded.complete & ~coded.pooled.any(1) & change.differs(Change(), coded.causes))
     alike = pl.DataFrame(coded.causes + 0.0, orient="row").select(pl.struct(pl.all()).rank("dense")).to_series()

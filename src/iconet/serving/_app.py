@@ -15,7 +15,7 @@ from starlette.routing import Route
 
 from iconet._errors import InputError
 from iconet.fitting import Fitted
-from iconet.pages import Person, advice, outlook, render
+from iconet.pages import Person, advice, coded_person, outlook, render
 from iconet.reading import Survey
 from iconet.serving._guard import Guard
 from iconet.study import Answers, Variable, asked_items, ids
@@ -40,7 +40,11 @@ class _Wish(msgspec.Struct, forbid_unknown_fields=True):
 
 def application(fitted: Fitted, survey: Survey | None, port: int, token: str) -> Starlette:
     codebook, items = fitted.codebook, asked_items(fitted.codebook)
-    listed = None if survey is None else ids(survey, codebook.id_in(survey)).head(LISTED).drop_nulls().cast(pl.String)
+    listed = (
+        None
+        if survey is None
+        else ids(survey, codebook.id_in(survey)).unique(maintain_order=True).head(LISTED).drop_nulls().cast(pl.String)
+    )
 
     def find(id: str) -> Person:
         if survey is None:
@@ -58,6 +62,7 @@ def application(fitted: Fitted, survey: Survey | None, port: int, token: str) ->
             "page.html",
             fitted=fitted,
             person=person,
+            earlier=msgspec.to_builtins(person.answers.earlier),
             problem=problem,
             ids=listed,
             items=items,
@@ -75,11 +80,11 @@ def application(fitted: Fitted, survey: Survey | None, port: int, token: str) ->
         return _json(find(request.query_params.get("id", "")).answers)
 
     def what_if(asked: _WhatIf) -> dict[str, Any]:
-        found = outlook(fitted, asked.answers.coded(codebook), asked.set)
+        found = outlook(fitted, coded_person(fitted, asked.answers), asked.set)
         return msgspec.structs.asdict(found) | {"html": render("outlook.html", fitted=fitted, outlook=found)}
 
     def plans(asked: _Wish) -> dict[str, Any]:
-        found = advice(fitted, asked.answers.coded(codebook), asked.goal)
+        found = advice(fitted, coded_person(fitted, asked.answers), asked.goal)
         return msgspec.structs.asdict(found) | {"html": render("advice.html", fitted=fitted, advice=found)}
 
     what_if(_WhatIf(Answers()))  # Loads the templates now, and not at the first move of a control.

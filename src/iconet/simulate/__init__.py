@@ -7,6 +7,7 @@
 """
 
 from iconet.simulate._demo import DemoStudy
+from iconet.simulate._demo_waves import DemoWaves
 from iconet.simulate._flows import FlowWorld
 from iconet.simulate._graphs import GraphWorld
 from iconet.simulate._item_sums import ItemSumWorld
@@ -20,6 +21,7 @@ from iconet.simulate._world import People, World
 
 __all__ = [
     "DemoStudy",
+    "DemoWaves",
     "FlowWorld",
     "GraphWorld",
     "ItemSumWorld",

@@ -16,6 +16,7 @@ from iconet.study._thresholds import FEW_LEVELS, FEWEST, LEAST_PEOPLE, SMALLEST_
 from iconet.study._timeline import Timeline
 from iconet.study._typed import Answers, asked_items
 from iconet.study._variable import Variable
+from iconet.study._visits import coded_visits, read_visits
 from iconet.study._vocabulary import is_no_answer, order_in, ordered
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "arranged",
     "as_study",
     "asked_items",
+    "coded_visits",
     "drawn",
     "ids",
     "in_order",
@@ -58,6 +60,7 @@ __all__ = [
     "passing",
     "prepare",
     "read_entries",
+    "read_visits",
     "require_one_row_each",
     "sample_of",
     "score_all",

@@ -10,6 +10,7 @@ import polars as pl
 from iconet._arrays import Bools, Floats, Ints
 from iconet._design import Design
 from iconet._errors import InputError, count, suggest
+from iconet._panel import History, Panel
 from iconet._scale import Scale
 from iconet._words import fold, show
 from iconet.reading import Survey
@@ -31,11 +32,11 @@ class Waves(NamedTuple):
     given: pl.Series  # [row]: the time as the data give it
     place: Ints  # [row]: where it lies among all the rows asked about
     next_causes: Floats  # [row, cause]: those of the step after, which for a cause with a `lag` are known already
+    history: History  # It keeps all of these people's rows, however few of them are taken.
 
-    def only(self, rows: Bools) -> "Waves":
-        return Waves(
-            self.person[rows], self.time[rows], self.given.filter(rows), self.place[rows], self.next_causes[rows]
-        )
+    def take(self, rows: Ints) -> "Waves":
+        own = self.person[rows], self.time[rows], self.given.gather(rows), self.place[rows], self.next_causes[rows]
+        return Waves(*own, self.history.take(rows))
 
 
 @dataclass(frozen=True)
@@ -68,16 +69,34 @@ class Coded:
         rest = self.without_overlap and self.without_overlap.among(everyone, rows)
         return replace(self, waves=self.waves._replace(person=everyone.person[rows], place=rows), without_overlap=rest)
 
+    @property
+    def places(self) -> Ints:
+        """Where each entry lies among all that are asked about."""
+        return self.waves.place if self.waves else self.start + np.arange(len(self.ids))
+
+    @property
+    def panel(self) -> Panel:
+        """These rows alone, in a study with `time`."""
+        assert self.waves
+        return Panel(self.waves.person, self.waves.time, self.causes, self.modelled)
+
+    def on_their_own(self) -> "Coded":
+        """With these rows, as they now are, for all of their people's history."""
+        return replace(self, waves=self.waves._replace(history=History.of(self.panel))) if self.waves else self
+
     def only(self, people: Bools) -> "Coded":
+        return self.take(np.flatnonzero(people))
+
+    def take(self, people: Ints) -> "Coded":
         tables: dict[str, Any] = {
             name: table[people] for name, table in vars(self).items() if isinstance(table, np.ndarray)
         }
         return Coded(
-            ids=self.ids.filter(people),
+            ids=self.ids.gather(people),
             part_counts={pair: counts[people] for pair, counts in self.part_counts.items()},
             design=self.design.only(people),
-            without_overlap=self.without_overlap and self.without_overlap.only(people),
-            waves=self.waves and self.waves.only(people),
+            without_overlap=self.without_overlap and self.without_overlap.take(people),
+            waves=self.waves and self.waves.take(people),
             **tables,
         )
 
@@ -166,7 +185,7 @@ class Codebook(msgspec.Struct, frozen=True):
         return [self.splits[y.name].scale(y, rests) if y.name in self.splits else y.scale for y, rests in pairs]
 
     def code(self, survey: Survey, need_outcomes: bool = True) -> Coded:
-        """Code the people to answer for. Unless `need_outcomes`, their outcomes are not read."""
+        """Code the people to answer for. Unless `need_outcomes`, their outcomes are read only as a history."""
         scored = self.scored(scorer := Scorer(survey), need_outcomes)
         coded = self.arrays(survey, scored)
         if not (self.without_overlap and need_outcomes):
@@ -176,7 +195,9 @@ class Codebook(msgspec.Struct, frozen=True):
 
     def scored(self, scorer: Scorer, need_outcomes: bool = True) -> dict[str, Scored]:
         scored = {}
-        for at, variable in enumerate(self.causes + self.outcomes if need_outcomes else self.causes):
+        given = (y for y in self.outcomes if all(scorer.survey.lookup(item.column) for item in y.measure.items))
+        outcomes = self.outcomes if need_outcomes else tuple(given if self.clock else ())
+        for at, variable in enumerate(self.causes + outcomes):
             scored[variable.name] = scorer(variable.measure)
             _stop_at_new_strays(variable, scored[variable.name], scorer.survey, is_cause=at < len(self.causes))
         return scored
@@ -215,20 +236,26 @@ class Codebook(msgspec.Struct, frozen=True):
             raised,
             Design.simple(shape[0]),
         )
-        return self._in_time(coded, self.clock, survey) if self.clock else coded
+        if not (clock := self.clock):
+            return coded
+        return self.over_time(
+            coded, clock.read(survey, self.id_in(survey)), clock.as_given(survey), clock.is_in(survey)
+        )
 
-    def _in_time(self, coded: Coded, clock: Clock, survey: Survey) -> Coded:
+    def over_time(self, coded: Coded, timeline: Timeline, given: pl.Series, is_timed: bool = True) -> Coded:
         """With each row's causes as the model uses them: lagged, or carried from the row where they were asked."""
-        timeline = clock.read(survey, self.id_in(survey))
+        clock = self.clock
+        assert clock
         # [now or next, row, cause]: the row whose answer is used. The row −1 is a gap.
-        sources = np.tile(np.arange(survey.size)[:, None], (2, 1, len(self.causes)))
-        for j, cause in enumerate(self.causes if clock.is_in(survey) else ()):
+        sources = np.tile(np.arange(len(given))[:, None], (2, 1, len(self.causes)))
+        for j, cause in enumerate(self.causes if is_timed else ()):
             if lag := clock.lags.get(cause.name):
                 sources[:, :, j] = [timeline.earlier(clock.steps(timeline.time), back) for back in (lag, lag - 1)]
             elif cause.name in clock.carried:
                 sources[:, :, j] = timeline.nearest(~np.isnan(coded.causes[:, j]) | coded.pooled[:, j])
         now, following = (np.where(rows < 0, np.nan, np.take_along_axis(coded.causes, rows, 0)) for rows in sources)
-        waves = Waves(timeline.person, timeline.time, clock.as_given(survey), np.arange(survey.size), following)
+        history = History.of(Panel(timeline.person, timeline.time, now, coded.modelled))
+        waves = Waves(timeline.person, timeline.time, given, history.rows, following, history)
         pooled = np.take_along_axis(coded.pooled, sources[0], 0) & (sources[0] >= 0)
         return replace(
             coded, causes=now, pooled=pooled, waves=waves, design=timeline.for_rows(Design.simple(timeline.people))

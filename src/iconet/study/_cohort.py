@@ -54,6 +54,15 @@ class Cohort:
         """Whose each row is and when, in a study with `time`."""
         return self.codebook.timeline(self.survey)
 
+    @property
+    def interleaves(self) -> bool:
+        """Whether the parts take rows out of their order, as they must where people's rows lie far apart."""
+        if not self.timeline:
+            return False
+        return bool(
+            (np.diff(np.concatenate([[], *(rows for _, rows in parts_of(self.survey, self.timeline))])) < 0).any()
+        )
+
     def __iter__(self) -> Iterator[Coded]:
         start = 0
         for part, rows in parts_of(self.survey, self.timeline):

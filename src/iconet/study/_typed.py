@@ -16,11 +16,14 @@ from iconet.study._scores import Scored, Scorer
 from iconet.study._variable import Variable
 
 
-class Answers(msgspec.Struct, forbid_unknown_fields=True):
+class Answers(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """Numbers on the model's scales, or an answer's words. What is left out, empty or null is a gap."""
 
     values: dict[str, float | str | None] = {}  # of causes, and outcomes' totals
     items: dict[str, float | str | None] = {}  # by column, in the instrument's standard codes
+    # With waves:
+    time: float | str | None = None  # as the data give it, with commas between a list's cells
+    earlier: list["Answers"] = []  # visits, earliest first
 
     @classmethod
     def read(cls, codebook: Codebook, row: Survey) -> "Answers":

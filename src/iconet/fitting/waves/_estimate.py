@@ -35,8 +35,8 @@ def fit_waves_model(sample: PanelSample, seed: int, progress: Progress) -> Waves
 
 
 def _fit(sample: PanelSample, rng: np.random.Generator, progress: Progress) -> WavesModel:
-    panel = _informative(sample.panel, sample)
-    some = _random_part(panel, rng)
+    panel = informative(sample.panel, sample)
+    some = random_part(panel, rng, SEARCH_ROWS, SEARCH_PEOPLE)
     steps = Steps.of(some)
     if len(steps.counts) < 2 or steps.counts[1] < FEWEST_CHANGERS:
         repeated = count(int(steps.counts[1:2].sum()))
@@ -64,7 +64,7 @@ def _fit(sample: PanelSample, rng: np.random.Generator, progress: Progress) -> W
         parts = sample.everyone or (lambda: iter([panel]))
 
         def everyone() -> Iterator[Panel]:
-            return (block for part in parts() for block in _blocks(_informative(part, sample)))
+            return (block for part in parts() for block in _blocks(informative(part, sample)))
 
         likelihood = Likelihood(structure, sample.design, everyone, likelihood.coefficients)
         information *= sample.design.weights.sum() / sample.design.weights[steps.people].sum()
@@ -87,16 +87,17 @@ def _fit(sample: PanelSample, rng: np.random.Generator, progress: Progress) -> W
     )
 
 
-def _informative(panel: Panel, sample: PanelSample) -> Panel:
+def informative(panel: Panel, sample: PanelSample) -> Panel:
     """The rows of people who have a weight and an outcome."""
     people = panel.person[~np.isnan(panel.outcomes).all(1) & (sample.design.weights[panel.person] > 0)]
     return panel.take(np.isin(panel.person, people))
 
 
-def _random_part(panel: Panel, rng: np.random.Generator) -> Panel:
+def random_part(panel: Panel, rng: np.random.Generator, rows: int, fewest: int) -> Panel:
+    """Whole people: those who make up so many rows, and no fewer than the `fewest`."""
     people, lengths = np.unique(panel.person, return_counts=True)
     order = rng.permutation(len(people))
-    taken = max(int(np.searchsorted(lengths[order].cumsum(), SEARCH_ROWS)) + 1, SEARCH_PEOPLE)
+    taken = max(int(np.searchsorted(lengths[order].cumsum(), rows)) + 1, fewest)
     return panel.take(np.isin(panel.person, people[order[:taken]]))
 
 

@@ -13,6 +13,7 @@ from iconet.model._factor_model import SCENARIOS
 from iconet.model._imputation import Imputations
 from iconet.model._kinds import Kind
 from iconet.model.waves._abduction import Factor, RowPosterior
+from iconet.model.waves._contrasts import NO_CONTRASTS, Contrasts
 from iconet.model.waves._kalman import Normal
 from iconet.model.waves._records import from_arrays, to_arrays
 from iconet.model.waves._steps import blocks
@@ -54,6 +55,15 @@ class WavesScenarios(NamedTuple):
         arrays = ("time", "terms", "latent", "gain", "factor", "log_evidence")
         return self._replace(**{name: getattr(self, name)[rows] for name in arrays})
 
+    def dealt(self, turns: Ints) -> "WavesScenarios":
+        """With each row's scenarios turned round by so many places. A draw of the effects then meets all of them
+        across the rows, so that its mean over the rows differs from the next draw's by the effects alone."""
+        order = (np.arange(self.count) + turns[:, None, None]) % self.count
+        latent, gain, factor = (
+            np.take_along_axis(part, order, -1) for part in (self.latent, self.gain[:, None], self.factor)
+        )
+        return self._replace(latent=latent, gain=gain[:, 0], factor=factor)
+
     def shuffled(self, order: Ints) -> "WavesScenarios":
         return self._replace(**{name: getattr(self, name)[..., order] for name in ("latent", "gain", "factor")})
 
@@ -78,6 +88,7 @@ class WavesModel:
     factor: Factor
     gain_sd: float  # between people
     usual_gap: float  # the median time between a person's rows
+    contrasts: Contrasts = NO_CONTRASTS
 
     def comparing(self, comparison: Comparison) -> "WavesModel":
         """It abduces as this one does, so their scenarios serve each other."""
@@ -90,10 +101,10 @@ class WavesModel:
         """[cause]: whether its effect comes from change within people."""
         return self.structure.terms.followed
 
-    def impute(self, history: History, count: int) -> Imputations:
+    def impute(self, causes: Floats, history: History, count: int) -> Imputations:
         """Equally likely ways to complete each row's causes, given the person's other answers."""
         features = Normal._make(part[history.rows] for part in self._inferred(history).features)
-        values = self.structure.terms.causes.drawn(history.panel.causes[history.rows], features, count)
+        values = self.structure.terms.causes.drawn(causes, features, count)
         return Imputations(values, np.full(values.shape[:2], -np.log(count)))
 
     def typical(self, causes: Floats, history: History | None = None) -> WavesScenarios:
@@ -147,7 +158,7 @@ class WavesModel:
         half_life = np.log(2) / np.exp(self.parameters.log_rate) / self.usual_gap
         return [
             f"Form chosen: {', '.join(self.form)}.",
-            f"Half of a departure from a person's usual level fades in {half_life:.1f} usual gaps between waves.",
+            f"Waves are usually {self.usual_gap:g} apart. Half of a person's drift fades in {half_life:.1f} such gaps.",
         ]
 
     def methods_text(self) -> str:

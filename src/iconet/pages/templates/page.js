@@ -3,6 +3,9 @@ const token = new URLSearchParams(location.search).get("token");
 const form = document.getElementById("person");
 const problem = document.getElementById("problem");
 const goal = document.getElementById("goal");
+const visits = document.getElementById("visits"); // Only a model of waves has these.
+const time = document.getElementById("time");
+const earlier = JSON.parse(visits?.dataset.earlier ?? "[]");
 const latest = {};
 const problems = { opening: problem.textContent };
 
@@ -14,6 +17,10 @@ function given(part) {
   return Object.fromEntries(fields(part).map((field) => [field.dataset.name, field.value]));
 }
 
+function thisVisit() {
+  return { values: given("values"), items: given("items"), time: time?.value };
+}
+
 async function refresh(name, more) {
   const place = document.getElementById(name);
   const mine = (latest[name] = {});
@@ -21,7 +28,7 @@ async function refresh(name, more) {
   const reply = await fetch(`/api/${name}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
-    body: JSON.stringify({ answers: { values: given("values"), items: given("items") }, ...more }),
+    body: JSON.stringify({ answers: { ...thisVisit(), earlier }, ...more }),
   })
     .then((response) => response.json())
     .catch(() => ({ error: "The server has stopped. Start it again, and open the address that it prints." }));
@@ -52,5 +59,33 @@ document.getElementById("advice").addEventListener("click", (event) => {
   showOutlook();
   document.getElementById("outlook").scrollIntoView({ block: "nearest" });
 });
-showOutlook();
-showAdvice();
+
+function showVisit(visit) {
+  for (const part of ["values", "items"]) {
+    for (const field of fields(part)) {
+      const value = String(visit[part]?.[field.dataset.name] ?? "");
+      // A prorated score lies between the choices.
+      if (field.options && ![...field.options].some((option) => option.value === value)) field.add(new Option(value));
+      field.value = value;
+    }
+  }
+  time.value = visit.time ?? "";
+  problems.opening = "";
+  showAll();
+}
+
+function showAll() {
+  if (visits) {
+    document.getElementById("count").textContent = `Earlier visits: ${earlier.length}`;
+    document.getElementById("undo").disabled = !earlier.length;
+  }
+  showOutlook();
+  showAdvice();
+}
+
+document.getElementById("add")?.addEventListener("click", () => {
+  earlier.push(thisVisit());
+  showVisit({});
+});
+document.getElementById("undo")?.addEventListener("click", () => showVisit(earlier.pop()));
+showAll();
