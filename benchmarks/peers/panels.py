@@ -107,41 +107,49 @@ def lme4(rows: Rows, k: int) -> Mixed:
 
 
 def gpboost(rows: Rows, k: int) -> Mixed:
-    """Trees on the causes, their means and the time, with lme4's random effects. A fifth of the people, and how well
-    their changes are predicted, choose the number of trees."""
+    """Trees on the causes, their means and the time, with lme4's random effects. They start from the linear model,
+    which suits these data better than a constant. A fifth of the people choose the number of trees."""
     import gpboost as gpb
 
     def trained(own: Rows, rounds: int) -> Callable[[int], Mixed]:
-        usual = own.means(own.causes)
-        effects = gpb.GPModel(
-            group_data=own.person,
-            group_rand_coef_data=own.causes - usual,
-            ind_effect_group_rand_coef=[1] * usual.shape[1],
-            matrix_inversion_method="cholesky",
+        usual, scores = own.means(own.causes), own.outcomes[:, k]
+        linear, effects = (
+            gpb.GPModel(
+                group_data=own.person,
+                group_rand_coef_data=own.causes - usual,
+                ind_effect_group_rand_coef=[1] * usual.shape[1],
+                matrix_inversion_method="cholesky",
+            )
+            for _ in range(2)
         )
-        table = gpb.Dataset(np.c_[own.causes - usual, usual, own.time], own.outcomes[:, k])
+        columns = np.c_[np.ones(len(usual)), own.causes, usual, own.time]
+        linear.fit(scores, columns)
+        slopes = np.ravel(linear.get_coef(std_err=False, format_pandas=False))
         # Its gradients are divided by the noise's variance.
-        rate = 0.1 * np.var(own.outcomes - own.means(own.outcomes), 0)[k]
+        rate = 0.05 * np.ravel(linear.get_cov_pars(std_err=False, format_pandas=False))[0]
         settings = {"learning_rate": rate, "max_depth": 3, "min_data_in_leaf": 20, "verbose": -1}
-        trees = gpb.train(settings, table, rounds, effects)
+        trees = gpb.train(settings, gpb.Dataset(columns[:, 1:], scores - columns @ slopes), rounds, effects)
         noise, *variances = np.ravel(effects.get_cov_pars(std_err=False, format_pandas=False))
 
         def first(so_many: int) -> Mixed:
-            def fixed(causes: np.ndarray, usual: np.ndarray, time: np.ndarray) -> np.ndarray:
-                return trees.predict(np.c_[causes - usual, usual, time], num_iteration=so_many, ignore_gp_model=True)
+            def fixed(*parts: np.ndarray) -> np.ndarray:
+                table = np.column_stack(parts)
+                return (
+                    slopes[0] + table @ slopes[1:] + trees.predict(table, num_iteration=so_many, ignore_gp_model=True)
+                )
 
             return Mixed(fixed, np.diag(variances), noise)
 
         return first
 
     held = np.isin(rows.person, np.unique(rows.person)[::5])
-    first, tried = trained(rows.take(~held), 160), rows.take(held)
+    first, tried = trained(rows.take(~held), 80), rows.take(held)
 
     def misfit(rounds: int) -> float:
         errors = tried.outcomes[:, k] - first(rounds).fixed(tried.causes, tried.means(tried.causes), tried.time)
         return float(np.mean((errors - tried.means(errors[:, None])[:, 0]) ** 2))
 
-    best = min((5, 10, 20, 40, 80, 160), key=misfit)
+    best = min((1, 5, 10, 20, 40, 80), key=misfit)
     return trained(rows, best)(best)
 
 

@@ -78,7 +78,7 @@ def test_the_tie_drops_out_within_people_and_stays_between_them(dropout):
 def test_a_persons_gain_and_level_are_learnt_from_their_history(diary):
     model, table, visits, truth = diary
     found, first = model.factor(table), np.unique(visits.person, return_index=True)[1]
-    level = np.bincount(visits.person, visits.rest[:, 0]) / 30
+    level = np.bincount(visits.person, visits.rest.sum(1))
     assert np.corrcoef(found["gain"], visits.gain[first])[0, 1] > 0.7
     assert np.corrcoef(found["factor"], level)[0, 1] > 0.9
     assert (
