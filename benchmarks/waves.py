@@ -132,7 +132,7 @@ def run(title: str, panel: Panel, peers: list[str], seed: int) -> tuple[list[dic
             named
             | {
                 "covered": pooled["iconet", "inside"][:, k].mean(),
-                "causes as last given": pooled["iconet", "blind"][:, k].mean(),
+                "with the next causes unknown": pooled["iconet", "blind"][:, k].mean(),
             }
             | {"CRPS / lme4's": (crps(draws, scores) / crps(theirs, scores))[k]}
             | {"with lme4's on the scale": (crps(draws, scores) / crps(theirs.clip(low, high).round(), scores))[k]}

@@ -112,7 +112,7 @@ def gpboost(rows: Rows, k: int) -> Mixed:
     import gpboost as gpb
 
     def trained(own: Rows, rounds: int) -> Callable[[int], Mixed]:
-        usual, scores = own.means(own.causes), own.outcomes[:, k]
+        usual, scores = own.means(own.causes), own.outcomes[:, k].copy()  # GPBoost misreads an array with strides.
         linear, effects = (
             gpb.GPModel(
                 group_data=own.person,
@@ -125,8 +125,9 @@ def gpboost(rows: Rows, k: int) -> Mixed:
         columns = np.c_[np.ones(len(usual)), own.causes, usual, own.time]
         linear.fit(scores, columns)
         slopes = np.ravel(linear.get_coef(std_err=False, format_pandas=False))
-        # Its gradients are divided by the noise's variance.
-        rate = 0.05 * np.ravel(linear.get_cov_pars(std_err=False, format_pandas=False))[0]
+        start = np.ravel(linear.get_cov_pars(std_err=False, format_pandas=False))
+        effects.set_optim_params({"init_cov_pars": start})
+        rate = 0.05 * start[0]  # Its gradients are divided by the noise's variance.
         settings = {"learning_rate": rate, "max_depth": 3, "min_data_in_leaf": 20, "verbose": -1}
         trees = gpb.train(settings, gpb.Dataset(columns[:, 1:], scores - columns @ slopes), rounds, effects)
         noise, *variances = np.ravel(effects.get_cov_pars(std_err=False, format_pandas=False))

@@ -12,7 +12,7 @@ import iconet
 from iconet._design import Design
 from iconet._panel import Panel
 from iconet._scale import Scale
-from iconet.fitting.factor._links import design_links
+from iconet.fitting._links import design_links
 from iconet.fitting.waves import _likelihood
 from iconet.fitting.waves._prior import Prior
 from iconet.fitting.waves._specification import specify_terms

@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import log_ndtr
 
 from iconet._scale import Scale
-from iconet.fitting.factor._links import design_links
+from iconet.fitting._links import design_links
 from iconet.model._normal import FAR, log_mass, quantile_within
 from iconet.model._points import lattice
 from iconet.model.families import Continuous, ZeroInflated

@@ -129,6 +129,8 @@ def test_forecasts_for_new_people_cover_and_regress_to_the_mean(cohort, stranger
     causes = {name: following[name] for name in model.study.causes}
     found, real = model.forecast(history, set=causes, level=0.9), following["depression", "anxiety"].to_numpy().ravel()
     assert 0.87 < pl.Series(real).is_between(found["low"], found["high"]).mean() < 0.94
+    blind = model.forecast(history, level=0.9)
+    assert 0.87 < pl.Series(real).is_between(blind["low"], blind["high"]).mean() < 0.94
     assert np.polyfit(found["expected"], real, 1)[0] == pytest.approx(1, abs=0.1)
     near, far = (model.forecast(history, at=at).filter(outcome="depression") for at in (0.1, 20))
     assert 0.9 > np.polyfit(near["last"], near["expected"], 1)[0] > np.polyfit(far["last"], far["expected"], 1)[0]

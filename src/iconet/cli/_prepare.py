@@ -164,7 +164,8 @@ def fit(
     study, times = as_study(given, **named), names(time, survey.columns)
     study = with_waves(study, id or study.id or reading.id_column, times[0] if len(times) == 1 else times)
     text = study_text(roles.study) if roles.study and discover else None
-    use_compile_cache()
+    if not study.time:  # A model of waves is fitted without JAX, which takes a second to import.
+        use_compile_cache()
     options = vars(recipe)
     model = iconet.fit(survey, study, method=method, discover=discover, seed=seed, quiet=True, progress=True, **options)
     model.save(out)

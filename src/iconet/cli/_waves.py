@@ -44,6 +44,7 @@ def forecast(
         table if is_changed else table.drop("expected_unchanged", "change"),
         *notes,
         interval(opened, level, "the score"),
+        "They allow for the usual ups and downs of each cause that the change does not name.",
         held(opened, shown[0]) if is_changed else adjusted(opened),
     )
 

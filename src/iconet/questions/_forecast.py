@@ -1,6 +1,7 @@
 """Each person's next wave, with and without a change. Unlike a what-if, it has fresh noise."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from iconet._errors import InputError
 from iconet._notes import Notes
 from iconet._work import Progress, unwatched
 from iconet.fitting import Fitted
+from iconet.model.waves import WavesScenarios
 from iconet.questions._abduction import ROWS, Group, each_group
 from iconet.questions._change import Change
 from iconet.questions._goal import Goal
@@ -47,12 +49,22 @@ def forecast(fitted: Fitted, coded: Coded, change: Change, ahead: float, level: 
     following, last, ends = upcoming(fitted, coded, ahead), last_scores(coded), fitted.codebook.ends
     change, found = change.at(following.places), np.full((4, *last.shape), np.nan)
     is_unsupported: Bools = np.zeros(len(last), bool)
+    # A cause that nobody sets will not stay as it was, and the interval allows for that. A lagged one is known already.
+    model, clock, named = (
+        model_of_waves(fitted, "forecast"),
+        fitted.codebook.clock,
+        {step.position for step in change.steps},
+    )
+    assert clock
+    free = np.array([j not in named and x.name not in clock.lags for j, x in enumerate(fitted.codebook.causes)])
 
     def answer(group: Group) -> None:
+        assert isinstance(group.scenarios, WavesScenarios)
         people, own = Counterfactuals.of(group), change.at(group.people)
         after, unchanged = people.edges.after(own), group.mean(people.scores)
         expected = unchanged + group.mean(people.changes(after).total)
-        draws = people.scores + people.with_parameter_draws().under(own)
+        moving = Counterfactuals.of(replace(group, scenarios=model.with_causes_moving(group.scenarios, free, ahead)))
+        draws = moving.scores + moving.with_parameter_draws().under(own)
         found[:, group.people] = expected, unchanged, *nearest_interval(group.weights, draws, expected, level, ends)
         is_unsupported[group.people] = unsupported(group, after)
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from iconet._arrays import Floats, Ints
-from iconet.fitting.factor._information import Quadratic, covariance_root
+from iconet.fitting._optimiser import covariance_root
+from iconet.fitting.factor._information import Quadratic
 
 
 class Cavities(NamedTuple):

@@ -8,7 +8,8 @@ the other terms make up for it as their covariance says.
 import numpy as np
 
 from iconet._arrays import Floats
-from iconet.fitting.factor._information import Quadratic, covariance_root
+from iconet.fitting._optimiser import covariance_root
+from iconet.fitting.factor._information import Quadratic
 from iconet.fitting.factor._shrinkage import Averaged
 
 

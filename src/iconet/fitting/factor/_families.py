@@ -7,8 +7,8 @@ from scipy.special import ndtri
 
 from iconet._arrays import Floats
 from iconet._scale import Scale
+from iconet.fitting._links import FINEST, Bends, design_links
 from iconet.fitting.factor._features import ridge_regression
-from iconet.fitting.factor._links import FINEST, Bends, design_links
 from iconet.fitting.factor._zeros import has_excess_zeros
 from iconet.model.families import Continuous, Family, ZeroInflated
 

@@ -5,7 +5,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
 from iconet._arrays import Bools, Floats, Ints
@@ -95,13 +94,6 @@ def approximate(
         meat = _clustered(meat, clusters.errors(_total(observed(by_cluster))), clusters.freedom, information)
     people = sum(block.weights.sum() for block in sampled.blocks)
     return Quadratic(coefficients, gradient, diagonal, listed, information, meat, people)
-
-
-def covariance_root(variance: Floats, information: Floats) -> Floats:
-    """R, with RᵀR the posterior covariance of coefficients that have these positive prior variances."""
-    spread = np.sqrt(variance)
-    factor = np.linalg.cholesky(information * np.outer(spread, spread) + np.eye(len(spread)))
-    return lapack.dtrtri(factor, lower=True)[0] * spread
 
 
 def _clustered(of_people: Floats, errors: Floats, freedom: int, information: Floats) -> Floats:

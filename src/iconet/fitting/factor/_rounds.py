@@ -10,12 +10,12 @@ import numpy as np
 from iconet._arrays import Floats, Ints
 from iconet._errors import DIVERGED, FitError
 from iconet._work import Progress
+from iconet.fitting._optimiser import covariance_root, maximise
 from iconet.fitting.factor._blocks import Block
 from iconet.fitting.factor._covariance import draw_deviations, posterior_mean
 from iconet.fitting.factor._features import Shape
-from iconet.fitting.factor._information import Quadratic, Sampled, approximate, covariance_root
+from iconet.fitting.factor._information import Quadratic, Sampled, approximate
 from iconet.fitting.factor._objective import Objective
-from iconet.fitting.factor._optimiser import maximise
 from iconet.fitting.factor._prior import Prior
 from iconet.fitting.factor._shrinkage import TRUSTED_GAIN, Averaged, average, shortlist
 from iconet.fitting.factor._terms import Terms

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import polar
 
 from iconet._arrays import Floats
-from iconet.fitting.factor._information import covariance_root
+from iconet.fitting._optimiser import covariance_root
 from iconet.fitting.waves._likelihood import Local
 from iconet.fitting.waves._prior import Prior
 from iconet.model._factor_model import SCENARIOS

@@ -1,6 +1,6 @@
 """From people's rows to the fitted model of waves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -10,9 +10,8 @@ from iconet._arrays import Floats
 from iconet._errors import InputError, count
 from iconet._panel import Panel
 from iconet._work import Progress, one_blas_thread
-from iconet.fitting.factor._information import covariance_root
-from iconet.fitting.factor._links import design_links
-from iconet.fitting.factor._optimiser import maximise
+from iconet.fitting._links import design_links
+from iconet.fitting._optimiser import covariance_root, maximise
 from iconet.fitting.waves._effects import comparisons
 from iconet.fitting.waves._findings import factor_of, gain_sd, supported_kinds
 from iconet.fitting.waves._likelihood import Likelihood, Local
@@ -22,11 +21,12 @@ from iconet.fitting.waves._start import starting_point
 from iconet.fitting.waves._variogram import fit_courses, usual_gap
 from iconet.model.waves import PanelSample, WavesModel
 from iconet.model.waves._steps import Steps, blocks
-from iconet.model.waves._system import Structure
+from iconet.model.waves._system import Rows, Structure
 
-SEARCH_ROWS, SEARCH_PEOPLE = 20_000, 500  # The first rounds run on whichever is more, and a last one on everyone.
-PASSES = 8, 15, 30  # The most in each round. The prior's variances are learnt between them.
-FINAL_PASSES = 4  # Each leaves about a fifth of the distance still to go.
+# The rows or the people, whichever are more, of the first two rounds and of the third. A fourth takes everyone.
+FIRST_PART, SECOND_PART = (3000, 100), (20_000, 500)
+PASSES = 8, 25, 30, 4  # The most in each round. In the last, each leaves about a fifth of the distance still to go.
+TOLERANCE = 0.2  # A round ends when it expects to gain less log likelihood than this.
 
 
 def fit_waves_model(sample: PanelSample, seed: int, progress: Progress) -> WavesModel:
@@ -36,7 +36,7 @@ def fit_waves_model(sample: PanelSample, seed: int, progress: Progress) -> Waves
 
 def _fit(sample: PanelSample, rng: np.random.Generator, progress: Progress) -> WavesModel:
     panel = informative(sample.panel, sample)
-    some = random_part(panel, rng, SEARCH_ROWS, SEARCH_PEOPLE)
+    some = random_part(panel, rng, *SECOND_PART)
     steps = Steps.of(some)
     if len(steps.counts) < 2 or steps.counts[1] < FEWEST_CHANGERS:
         repeated = count(int(steps.counts[1:2].sum()))
@@ -47,31 +47,10 @@ def _fit(sample: PanelSample, rng: np.random.Generator, progress: Progress) -> W
     courses = fit_courses(some, terms.causes.of(some.causes), terms.followed[terms.causes.column], gap)
     structure, prior = Structure(terms, courses, links.family), Prior.of(terms, links, gap)
 
-    start = starting_point(structure, some, prior, gap)
-    vector, held = prior.vector(start), [structure.rows(block) for block in _blocks(some)]
-    likelihood = Likelihood(structure, sample.design, lambda: held, start.coefficients)
-    is_part = sample.everyone is not None or len(some.time) < len(panel.time)
-    local = likelihood.around(prior, vector)
-    for done, passes in enumerate(PASSES, 1):
-        vector = _climb(likelihood, prior, vector, _information(local, len(steps.people)), passes)
-        likelihood.coefficients, local = prior.parameters(vector).coefficients, likelihood.around(prior, vector)
-        if done < len(PASSES):
-            prior = prior.relearnt(local.score + local.information @ vector[prior.coefficients], local.information)
-        progress(done / (len(PASSES) * (2 if is_part else 1)))
-
-    information = _information(local, len(steps.people))
-    if is_part:
-        parts = sample.everyone or (lambda: iter([panel]))
-
-        def everyone() -> Iterator[Panel]:
-            return (block for part in parts() for block in _blocks(informative(part, sample)))
-
-        likelihood = Likelihood(structure, sample.design, everyone, likelihood.coefficients)
-        information *= sample.design.weights.sum() / sample.design.weights[steps.people].sum()
-        vector = _climb(likelihood, prior, vector, information, FINAL_PASSES)
-        local = likelihood.around(prior, vector)
-        progress(1)
-
+    vector = prior.vector(starting_point(structure, some, prior, gap))
+    prior, vector, information, local = _rounds(
+        structure, sample, _parts(sample, panel, some, rng), prior, vector, progress
+    )
     at, rows = prior.parameters(vector), structure.rows(some)
     effects = comparisons(terms, rows, prior, at.coefficients, local, rng)
     return WavesModel(
@@ -85,6 +64,43 @@ def _fit(sample: PanelSample, rng: np.random.Generator, progress: Progress) -> W
         gain_sd=gain_sd(at, rows),
         usual_gap=gap,
     )
+
+
+def _parts(sample: PanelSample, panel: Panel, some: Panel, rng: np.random.Generator) -> list[Panel | None]:
+    """The people of each round, who never get fewer. None is everyone, where they are too many to hold."""
+    few = random_part(some, rng, *FIRST_PART)
+    few = few if 2 * len(few.time) < len(some.time) else some
+    return [few, few, some, *([None] if sample.everyone or len(some.time) < len(panel.time) else [])]
+
+
+def _rounds(
+    structure: Structure,
+    sample: PanelSample,
+    parts: list[Panel | None],
+    prior: Prior,
+    vector: Floats,
+    progress: Progress,
+) -> tuple[Prior, Floats, Floats, Local]:
+    """The prior, the posterior mode, the information there, and everyone's likelihood around it.
+
+    The prior's variances are learnt between the rounds. The curvature that BFGS finds in a few people is scaled up to
+    more, who then need few passes.
+    """
+    for done, (part, passes) in enumerate(zip(parts, PASSES, strict=False)):
+        if not done or part is not parts[done - 1]:
+            likelihood = Likelihood(structure, sample.design, _reader(structure, sample, part), np.zeros(0))
+        likelihood.coefficients = prior.parameters(vector).coefficients
+        weights = sample.design.weights[slice(None) if part is None else np.unique(part.person)]
+        if part is not None:
+            local = likelihood.around(prior, vector)
+            if done:
+                prior = prior.relearnt(local.score + local.information @ vector[prior.coefficients], local.information)
+        if part is parts[0]:
+            for_each_person = _information(local, len(weights)) / weights.sum()
+        vector, information = _climb(likelihood, prior, vector, for_each_person * weights.sum(), passes)
+        for_each_person = information / weights.sum()
+        progress((done + 1) / len(parts))
+    return prior, vector, information, likelihood.around(prior, vector)
 
 
 def informative(panel: Panel, sample: PanelSample) -> Panel:
@@ -115,8 +131,24 @@ def _information(local: Local, people: int) -> Floats:
     return trust * local.products + (1 - trust) * plain
 
 
-def _climb(likelihood: Likelihood, prior: Prior, start: Floats, information: Floats, passes: int) -> Floats:
+def _reader(structure: Structure, sample: PanelSample, part: Panel | None) -> Callable[[], Iterable[Rows | Panel]]:
+    """Of a part's blocks, which are held in memory, or else of everyone's, which are made afresh in each pass."""
+    if part is not None:
+        held = [structure.rows(block) for block in _blocks(part)]
+        return lambda: held
+    parts = sample.everyone or (lambda: iter([sample.panel]))
+    return lambda: (block for own in parts() for block in _blocks(informative(own, sample)))
+
+
+def _climb(
+    likelihood: Likelihood, prior: Prior, start: Floats, information: Floats, passes: int
+) -> tuple[Floats, Floats]:
+    """Where it ends, and the information as BFGS has corrected it on the way."""
     root, everything = covariance_root(prior.variance, information), np.arange(len(start))
-    return maximise(
-        partial(likelihood.with_gradient, prior), start, everything, root, prior.variance, passes
-    ).coefficients
+    found = maximise(
+        partial(likelihood.with_gradient, prior), start, everything, root, prior.variance, passes, TOLERANCE
+    )
+    assert found.inverse_hessian is not None
+    spread = np.sqrt(np.outer(prior.variance, prior.variance))
+    sizes, axes = np.linalg.eigh(root.T @ found.inverse_hessian @ root / spread)
+    return found.coefficients, (axes * (1 / sizes - 1).clip(0)) @ axes.T / spread

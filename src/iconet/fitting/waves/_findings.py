@@ -5,7 +5,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import chdtrc
 
 from iconet._arrays import Bools, Floats
-from iconet.fitting.factor._information import covariance_root
+from iconet.fitting._optimiser import covariance_root
 from iconet.fitting.waves._prior import Prior
 from iconet.model._kinds import Kind
 from iconet.model.waves._abduction import Factor

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from iconet._arrays import Floats, Ints
-from iconet.fitting.factor._information import covariance_root
-from iconet.fitting.factor._links import Links
+from iconet.fitting._links import Links
+from iconet.fitting._optimiser import covariance_root
 from iconet.model.waves._system import Parameters
 from iconet.model.waves._terms import Terms
 

@@ -7,9 +7,9 @@ from iconet._arrays import Bools, Floats, Ints
 from iconet._panel import Panel
 from iconet._scale import Scale
 from iconet._splines import MOST_LEVELS, Splines
-from iconet.fitting.factor._main_effects import FEWEST_HOLDERS
 from iconet.model.waves import PanelSample
 from iconet.model.waves._terms import Features, Terms
+from iconet.study import SMALLEST_CELL
 
 CURVES = 2  # For each cause, beside its line: about a square and a cube.
 FEWEST_CHANGERS = 10  # A cause that changes in fewer people is compared between people.
@@ -42,7 +42,7 @@ def _features(person: Ints, columns: Floats, scales: list[Scale], curves: int) -
     for own, values in zip(held.T, columns.T, strict=True):
         distinct = _distinct(person, values)[1]
         own[: len(distinct)] = distinct
-    splines = Splines.of(held, scales, FEWEST_HOLDERS)
+    splines = Splines.of(held, scales, SMALLEST_CELL)
     values = splines.mean(np.nan_to_num(columns)[:, None], np.ones((len(columns), 1)))
     blocks, is_line = [], []
     for j, scale in enumerate(scales):

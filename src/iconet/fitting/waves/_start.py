@@ -4,11 +4,11 @@ import numpy as np
 
 from iconet._arrays import Floats
 from iconet._panel import Panel
-from iconet.fitting.factor._features import RIDGE
 from iconet.fitting.waves._prior import Prior
 from iconet.fitting.waves._variogram import covariance, fit_course
 from iconet.model.waves._system import Parameters, Structure
 
+RIDGE = 20.0  # In rows.
 LEAST_SD = 0.2  # A part that starts at 0 would stay there, since the likelihood is even in it.
 
 

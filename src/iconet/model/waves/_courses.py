@@ -44,6 +44,11 @@ class Courses(NamedTuple):
     within: Floats  # [feature, feature]: the correlation of their departures from their courses
     between: Floats  # [feature, feature]: the covariance of people's usual values
 
+    def of_change(self, elapsed: float) -> Floats:
+        """The covariance of a person's changes in the features over so long."""
+        spread = np.sqrt(2 * (self.course.noise - self.course.drift * np.expm1(-self.course.rate * elapsed)))
+        return self.within * np.outer(spread, spread)
+
     def complete(self, steps: Steps, features: Floats) -> Completed:
         """`features` is [row, feature], in the order of the steps."""
         (mean, variance), level = self.course.expected(steps, features)

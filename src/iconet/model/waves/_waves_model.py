@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from scipy.special import ndtri
 
 from iconet._arrays import Bools, Floats, Ints
 from iconet._panel import History, Panel
@@ -12,6 +13,7 @@ from iconet._work import on_all_cores
 from iconet.model._factor_model import SCENARIOS
 from iconet.model._imputation import Imputations
 from iconet.model._kinds import Kind
+from iconet.model._points import lattice
 from iconet.model.waves._abduction import Factor, RowPosterior
 from iconet.model.waves._contrasts import NO_CONTRASTS, Contrasts
 from iconet.model.waves._kalman import Normal
@@ -126,6 +128,18 @@ class WavesModel:
 
     def with_parameter_draws(self, scenarios: WavesScenarios, causes: Floats) -> WavesScenarios:
         return scenarios._replace(drawn=True)
+
+    def with_causes_moving(self, scenarios: WavesScenarios, free: Bools, elapsed: float) -> WavesScenarios:
+        """With the noise that the `free` causes add, by changing as much as they usually do over so long."""
+        terms, outcomes = self.structure.terms, self.outcome_count
+        moving = terms.tied[free[terms.causes.column[terms.tied]]]
+        slopes = self.effects.estimate[:, moving]
+        sizes, axes = np.linalg.eigh(
+            slopes @ self.structure.courses.of_change(elapsed)[np.ix_(moving, moving)] @ slopes.T
+        )
+        # The lattice's earlier coordinates went into the scenarios.
+        moves = axes * np.sqrt(sizes.clip(0)) @ ndtri(lattice(SCENARIOS, 2 + 2 * outcomes)[:, -outcomes:]).T
+        return scenarios._replace(latent=scenarios.latent + scenarios.gain[:, None] * moves)
 
     def with_factor_shifted(self, scenarios: WavesScenarios, distance: Floats) -> WavesScenarios:
         """With each stable level higher by so many SDs, since it is the level that a cause could be tied to."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from iconet._arrays import Floats, Ints
 
@@ -19,6 +20,14 @@ class Point(NamedTuple):
     log_likelihood: float
     log_posterior: float
     gradient: Floats  # of the log posterior, along the rows of the covariance's root
+    inverse_hessian: Floats | None = None  # along the same rows, as BFGS has learnt it by the end
+
+
+def covariance_root(variance: Floats, information: Floats) -> Floats:
+    """R, with RᵀR the posterior covariance of coefficients that have these positive prior variances."""
+    spread = np.sqrt(variance)
+    factor = np.linalg.cholesky(information * np.outer(spread, spread) + np.eye(len(spread)))
+    return lapack.dtrtri(factor, lower=True)[0] * spread
 
 
 def maximise(
@@ -28,6 +37,7 @@ def maximise(
     root: Floats,
     prior_variance: Floats,
     passes: int,
+    tolerance: float = TOLERANCE,
 ) -> Point:
     """The posterior mode of the `free` coefficients, each with a normal prior of mean 0.
 
@@ -47,7 +57,7 @@ def maximise(
     inverse_hessian: Floats = np.eye(len(free))
     for _ in range(passes - 1):
         direction = inverse_hessian @ best.gradient
-        if not min(best.gradient @ direction / 2, radius * np.linalg.norm(best.gradient)) > TOLERANCE:
+        if not min(best.gradient @ direction / 2, radius * np.linalg.norm(best.gradient)) > tolerance:
             break
         share = min(1, radius / np.linalg.norm(direction))
         step, coefficients = share * direction, best.coefficients.copy()
@@ -61,7 +71,7 @@ def maximise(
             radius = length * min(max(promised / (promised - gain) / 2, 0.1), 0.5)
         else:
             radius = length / 10
-    return best
+    return best._replace(inverse_hessian=inverse_hessian)
 
 
 def _updated(inverse: Floats, step: Floats, fall: Floats, expected_fall: Floats) -> Floats:
