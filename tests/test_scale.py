@@ -13,7 +13,7 @@ import iconet
 from iconet._design import MOST_UNITS, Design
 from iconet.reading import _files, _scan, _survey
 from iconet.simulate import LikertWorld
-from iconet.study import _sample
+from iconet.study import _sample, _timeline
 
 PART = 500
 
@@ -163,3 +163,24 @@ def test_a_pickled_model_is_its_file_and_answers_the_same(model, people):
     sent = pickle.dumps(model)
     assert b"manifest.json" in sent
     assert_frame_equal(pickle.loads(sent).what_if(people, set={"sleep": 0}), answers, check_exact=True)
+
+
+def test_waves_are_streamed_with_each_persons_rows_together(in_parts, monkeypatch, tmp_path):
+    model, visits = iconet.example(waves=True)
+    visits = visits.sort("wave", maintain_order=True)  # So that a person's rows lie far apart.
+    visits.write_parquet(path := tmp_path / "visits.parquet")
+    questions = (
+        lambda data: model.what_if(data, set={"poor_sleep": visits["lonely"]}),
+        lambda data: model.forecast(data, set={"poor_sleep": np.arange(300) % 5}),
+        lambda data: model.recourse(data, "depression<5", 1),
+        model.factor,
+    )
+    whole = [ask(visits) for ask in questions]
+    in_parts(600)
+    monkeypatch.setattr(_timeline, "PART", 600)
+    for ask, expected in zip(questions, whole, strict=True):
+        assert_frame_equal(ask(path), expected, rel_tol=0, abs_tol=1e-6)
+    streamed = iconet.fit(path, model.study, quiet=True)
+    assert streamed.fitted.codebook.people == 300
+    found, expected = (each.what_if(visits, shift={"poor_sleep": -1})["change"].mean() for each in (streamed, model))
+    assert found == pytest.approx(expected, rel=0.06)

@@ -312,3 +312,44 @@ def test_the_report_and_the_page_on_nhanes(data, root, browser, tmp_path):
         )
         expect(browser.locator("#outlook")).to_contain_text("The change flows on: sleepy")
         expect(browser.locator("#advice")).to_contain_text("What matters most")
+
+
+def test_a_clinician_sees_the_history_and_forecast_and_adds_a_visit(browser):
+    model, visits = iconet.example(waves=True)
+    own = visits.filter(id="P3")
+    added = pl.concat(
+        [own, own.tail(1).with_columns(wave=own["wave"].max() + 1, depression=25)], how="vertical_relaxed"
+    )
+
+    def forecast(rows, **change):
+        return f"{model.forecast(rows, **change)['expected'][0]:.1f}"
+
+    with serving(model, visits) as address:
+        browser.goto(f"{address}&id=P3")
+        chart, words = browser.locator("svg.course").first, browser.locator(".score:has(svg) p b")
+        expect(chart.locator(".visit")).to_have_count(len(own))
+        expect(words.first).to_have_text(forecast(own))
+
+        browser.click("#add")
+        for name, value in added.drop("id", "wave").row(-1, named=True).items():
+            field = browser.locator(f'[data-part="values"][data-name="{name}"]')
+            (field.fill if name in model.study.outcomes else field.select_option)(str(value))
+        browser.select_option('[data-part="set"][data-name="lonely"]', str(other := 0 if own["lonely"][-1] else 4))
+        expect(words.nth(1)).to_have_text(forecast(added, set={"lonely": other}))
+        expect(chart.locator(".visit")).to_have_count(len(added))
+        expect(browser.locator("#advice")).to_contain_text("at the next visit")
+        assert fits_a_phone(browser)
+
+        browser.fill("#time", "0")
+        expect(browser.locator("#problem")).to_contain_text("must come after")
+        browser.click("#undo")
+        expect(words.first).to_have_text(forecast(own))
+
+
+def test_a_sheet_draws_a_history_of_dates(tmp_path):
+    _, visits = iconet.example(waves=True)
+    dated = visits.with_columns(wave=pl.date(2024, "wave", 15)).sample(fraction=1, shuffle=True, seed=0)
+    model = iconet.fit(dated, causes=["poor_sleep"], outcomes=["depression"], id="id", time="wave", quiet=True)
+    model.report(dated, sheet := tmp_path / "sheet.html", id="P3", goal="depression<10")
+    assert "2024-01-15" in sheet.read_text("utf-8")
+    assert f"Next visit: <b>{model.forecast(dated).filter(id='P3')['expected'][0]:.1f}</b>" in sheet.read_text("utf-8")

@@ -27,8 +27,10 @@ def side_by_side(fitted: "Fitted") -> pl.DataFrame:
             change = f"{cause.name} {show(new)} against {show(old)}"
         figures = mean[..., None] + NormalDist().inv_cdf((1 + LEVEL) / 2) * error[..., None] * np.array([0, -1, 1])
         figures[0] *= 1 if fitted.waves.followed[j] else np.nan
-        acted_on = np.flatnonzero(codebook.acts_on[j])
-        rows += [(change, codebook.outcomes[k].name, *figures[:, k].ravel().tolist()) for k in acted_on]
+        for k in np.flatnonzero(codebook.acts_on[j]):
+            name = codebook.outcomes[k].name
+            is_part = name in codebook.splits and cause.name in codebook.splits[name].parts
+            rows.append((change, f"the rest of {name}" if is_part else name, *figures[:, k].ravel().tolist()))
     schema = {"change": str, "outcome": str} | dict.fromkeys(_FIGURES, float)
     return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
 
