@@ -15,10 +15,11 @@ from polars.testing import assert_frame_equal
 
 import iconet
 from iconet.cli import app, main
+from iconet.presentation import side_by_side
 from iconet.study import instruments
 from iconet.study._spec import Cause, Discovery, Outcome
 
-PAGES = ["tutorial", "commands", "python", "graph", "clinic", "scale"]
+PAGES = ["tutorial", "commands", "python", "graph", "clinic", "scale", "waves"]
 
 
 def blocks(page, language):
@@ -36,10 +37,16 @@ def demo(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def demo_with_waves(tmp_path_factory):
+    main(["demo", "--waves", "--out", str(folder := tmp_path_factory.mktemp("waves"))])
+    return folder
+
+
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
-def test_a_pages_examples_run_on_the_demo(run, root, demo, page):
+def test_a_pages_examples_run_on_the_demo(run, root, request, page):
     """In their order. A TOML example that starts with a file's name is that file."""
-    shutil.copytree(demo, ".", dirs_exist_ok=True)
+    shutil.copytree(request.getfixturevalue("demo_with_waves" if "waves" in page else "demo"), ".", dirs_exist_ok=True)
     names, ran = {}, 0
     for language, code in re.findall(r"```(\w+)\n(.*?)```", (root / page).read_text("utf-8"), re.DOTALL):
         commands = re.findall(r"^iconet (?!demo|serve|reproduce)(.*)", code, re.MULTILINE) * (language == "console")
@@ -53,8 +60,9 @@ def test_a_pages_examples_run_on_the_demo(run, root, demo, page):
     assert ran
 
 
-def test_the_dask_recipe_gives_the_answers_of_one_process(run, root, demo):
-    shutil.copytree(demo, ".", dirs_exist_ok=True)
+@pytest.mark.parametrize("folder", ["demo", "demo_with_waves"])
+def test_the_dask_recipe_gives_the_answers_of_one_process(run, root, request, folder):
+    shutil.copytree(request.getfixturevalue(folder), ".", dirs_exist_ok=True)
     people = iconet.read("survey.csv").table
     Path("people").mkdir()
     for number, part in enumerate(people.iter_slices(800)):
@@ -63,8 +71,17 @@ def test_the_dask_recipe_gives_the_answers_of_one_process(run, root, demo):
     assert "n_workers=2" in recipe
     Path("recipe.py").write_text(recipe)
     subprocess.run([sys.executable, "recipe.py"], check=True)
-    expected = iconet.load("model.iconet").what_if(people, set={"poor_sleep": "Never"})
-    assert_frame_equal(pl.read_parquet("answers/*.parquet"), expected, check_exact=True)
+    expected = iconet.load("model.iconet").what_if(people, set={"poor_sleep": 0})
+    found = pl.read_parquet("answers/*.parquet")
+    assert_frame_equal(found, expected, check_exact=True, check_row_order="time" not in found)
+
+
+def test_open_play_has_a_far_smaller_effect_within_people(run, root, data):
+    shutil.copyfile(data / "waves/open_play_fortnightly.csv", "open_play_fortnightly.csv")
+    found = run_python(root / "docs/open-play.md")
+    sleep, (waves, one_wave, _) = side_by_side(found["model"].fitted).row(0, named=True), found["tested"].to_dicts()
+    assert 0 < sleep["within_low"] < sleep["within_high"] < sleep["between_low"] / 2
+    assert one_wave["skill_high"] < 0 < waves["skill"]
 
 
 def test_every_command_and_option_is_listed(run, root):
