@@ -51,6 +51,17 @@ class Fitted:
         return self.estimator if isinstance(self.estimator, WavesModel) else None
 
     @property
+    def for_averages(self) -> "Fitted":
+        """With waves, an average is the mean of the what-ifs under effects that are not shrunk."""
+
+        def unshrunk(estimator: Estimator) -> Estimator:
+            return estimator.comparing("within") if isinstance(estimator, WavesModel) else estimator
+
+        children = tuple(replace(child, estimator=unshrunk(child.estimator)) for child in self.children)
+        rest = self.overlap_estimator and unshrunk(self.overlap_estimator)
+        return replace(self, estimator=unshrunk(self.estimator), overlap_estimator=rest, children=children)
+
+    @property
     def is_finite(self) -> bool:
         return all(np.isfinite(array).all() for name, array in self.arrays.items() if not name.endswith(_OPEN))
 

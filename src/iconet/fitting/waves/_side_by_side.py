@@ -3,6 +3,7 @@
 import numpy as np
 
 from iconet._arrays import Bools, Floats
+from iconet._design import Design
 from iconet._panel import History
 from iconet._scale import Scale
 from iconet._splines import MOST_LEVELS
@@ -23,7 +24,8 @@ def side_by_side(model: WavesModel, sample: PanelSample, wanted: Bools) -> Contr
     causes = model.impute(rows.causes, history, 16).values[
         np.arange(len(rows.time)), rng.integers(16, size=len(rows.time))
     ]
-    scenarios, found = model.abduce(causes, rows.outcomes, history).dealt(np.arange(len(causes))), []
+    scenarios, found = model.comparing("within").abduce(causes, rows.outcomes, history), []
+    design = Design(sample.design.weights[rows.person], np.zeros(len(causes), int), rows.person)
     for j in np.flatnonzero(wanted):
         scale, splines = sample.cause_scales[j], model.structure.terms.causes.splines
         if splines.nominal[j] and scale.levels > 2:
@@ -38,7 +40,7 @@ def side_by_side(model: WavesModel, sample: PanelSample, wanted: Bools) -> Contr
             before[:, j], after[:, j] = start, end
             moved = np.flatnonzero((after[:, j] <= scale.high + 1e-9) & (rows.time >= sample.starts[j]))
             if len(moved):
-                asked = scenarios.take(moved), before[moved], after[moved], sample.design.weights[rows.person[moved]]
+                asked = scenarios.take(moved), before[moved], after[moved], design.only(moved)
                 both = [_mean_change(model.comparing(kind), *asked) for kind in ("within", "between")]
                 found.append((j, value, reference, *np.swapaxes(both, 0, 1)))
     return Contrasts._make(map(np.array, zip(*found, strict=True))) if found else NO_CONTRASTS
@@ -49,12 +51,12 @@ def _step(scale: Scale, values: Floats) -> float:
     return scale.step if scale.levels <= MOST_LEVELS else max(10 ** np.floor(np.log10(np.nanstd(values))), scale.step)
 
 
-def _mean_change(
-    model: WavesModel, scenarios: WavesScenarios, before: Floats, after: Floats, weights: Floats
-) -> Floats:
-    """[mean and standard error, outcome]."""
+def _mean_change(model: WavesModel, scenarios: WavesScenarios, before: Floats, after: Floats, design: Design) -> Floats:
+    """[mean and standard error, outcome]. The error is that of the effects, and that of taking these rows."""
     plain, drawn = (
-        np.average(model.outcomes(own, after) - model.outcomes(own, before), 0, weights)
+        model.outcomes(own, after) - model.outcomes(own, before)
         for own in (scenarios, model.with_parameter_draws(scenarios, before))
     )
-    return np.array([plain.mean(-1), (drawn - plain).std(-1)])
+    shares, changes, units = design.weights / design.weights.sum(), plain.mean(-1), design.units()
+    of_rows = [units.error_of(shares * own) for own in (changes - shares @ changes).T]
+    return np.array([shares @ changes, np.hypot(np.tensordot(shares, drawn - plain, 1).std(-1), of_rows)])

@@ -93,7 +93,7 @@ class WavesModel:
     contrasts: Contrasts = NO_CONTRASTS
 
     def comparing(self, comparison: Comparison) -> "WavesModel":
-        """It abduces as this one does, so their scenarios serve each other."""
+        """Their scenarios serve each other. Those for averages come `dealt`."""
         if comparison == "between":
             return replace(self, effects=self.between, gained=np.zeros_like(self.gained))
         return replace(self, effects=self.within) if comparison == "within" else self
@@ -199,7 +199,8 @@ class WavesModel:
         imputed = terms - self.structure.terms.of(features.mean[history.rows], time)
         coefficients = self.parameters.coefficients[:, : terms.shape[1]].T
         moves = ((imputed * which) @ coefficients for which in (is_tied, ~is_tied))
-        return WavesScenarios(time, terms, *posterior.draws(SCENARIOS, *moves))
+        scenarios = WavesScenarios(time, terms, *posterior.draws(SCENARIOS, *moves))
+        return scenarios.dealt(history.rows) if self.effects is self.within else scenarios
 
     def _inferred(self, history: History) -> _Inferred:
         return history.remembered(self.parameters, self._infer)
