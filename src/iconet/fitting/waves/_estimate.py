@@ -25,7 +25,7 @@ from iconet.model.waves._system import Rows, Structure
 
 # The rows or the people, whichever are more, of the first two rounds and of the third. A fourth takes everyone.
 FIRST_PART, SECOND_PART = (3000, 100), (20_000, 500)
-PASSES = 8, 25, 30, 4  # The most in each round. In the last, each leaves about a fifth of the distance still to go.
+PASSES = 8, 25, 30, 2  # The most in each round. In the last, each step leaves about a fifth of the distance to go.
 TOLERANCE = 0.2  # A round ends when it expects to gain less log likelihood than this.
 
 
@@ -97,7 +97,7 @@ def _rounds(
                 prior = prior.relearnt(local.score + local.information @ vector[prior.coefficients], local.information)
         if part is parts[0]:
             for_each_person = _information(local, len(weights)) / weights.sum()
-        vector, information = _climb(likelihood, prior, vector, for_each_person * weights.sum(), passes)
+        vector, information = _climb(likelihood, prior, vector, for_each_person * weights.sum(), passes, part is None)
         for_each_person = information / weights.sum()
         progress((done + 1) / len(parts))
     return prior, vector, information, likelihood.around(prior, vector)
@@ -141,9 +141,12 @@ def _reader(structure: Structure, sample: PanelSample, part: Panel | None) -> Ca
 
 
 def _climb(
-    likelihood: Likelihood, prior: Prior, start: Floats, information: Floats, passes: int
+    likelihood: Likelihood, prior: Prior, start: Floats, information: Floats, passes: int, is_near: bool
 ) -> tuple[Floats, Floats]:
-    """Where it ends, and the information as BFGS has corrected it on the way."""
+    """Where it ends, and the information as BFGS has corrected it on the way.
+
+    Where the mode `is_near`, one more step is taken without a pass to try it.
+    """
     root, everything = covariance_root(prior.variance, information), np.arange(len(start))
     found = maximise(
         partial(likelihood.with_gradient, prior), start, everything, root, prior.variance, passes, TOLERANCE
@@ -151,4 +154,5 @@ def _climb(
     assert found.inverse_hessian is not None
     spread = np.sqrt(np.outer(prior.variance, prior.variance))
     sizes, axes = np.linalg.eigh(root.T @ found.inverse_hessian @ root / spread)
-    return found.coefficients, (axes * (1 / sizes - 1).clip(0)) @ axes.T / spread
+    step = is_near * found.gradient @ found.inverse_hessian @ root
+    return found.coefficients + step, (axes * (1 / sizes - 1).clip(0)) @ axes.T / spread
