@@ -1,10 +1,13 @@
 """What the columns mean: the study, the instruments, and from a survey's answers to scores and arrays."""
 
+from iconet.study._amounts import unit_of
 from iconet.study._clock import Clock
 from iconet.study._codebook import Codebook, Coded, Waves
 from iconet.study._cohort import Cohort
+from iconet.study._contradictions import coding_in_labels, is_absurd, is_bare
 from iconet.study._instruments import Key, instruments
 from iconet.study._item import Item, answers
+from iconet.study._measure import Measure
 from iconet.study._prepare import Prepared, prepare, settle
 from iconet.study._reshape import arranged
 from iconet.study._rows import ids, kept, passing, require_one_row_each, with_ids
@@ -33,6 +36,7 @@ __all__ = [
     "Entry",
     "Item",
     "Key",
+    "Measure",
     "Outcome",
     "Prepared",
     "Scorer",
@@ -48,10 +52,13 @@ __all__ = [
     "as_study",
     "asked_items",
     "coded_visits",
+    "coding_in_labels",
     "drawn",
     "ids",
     "in_order",
     "instruments",
+    "is_absurd",
+    "is_bare",
     "is_no_answer",
     "kept",
     "likely_refusals",
@@ -66,6 +73,7 @@ __all__ = [
     "score_all",
     "settle",
     "study_text",
+    "unit_of",
     "with_ids",
     "with_waves",
 ]
