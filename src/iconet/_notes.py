@@ -21,6 +21,7 @@ Kind: TypeAlias = Literal[
     "worst case",
     "confounding",
     "comparison",
+    "model",
     "other",
 ]
 

@@ -42,6 +42,12 @@ class Panel(NamedTuple):
         lasts = order[np.diff(self.person[order], append=-1) != 0]
         return lasts[np.argsort(np.unique(self.person, return_index=True)[1])]
 
+    @property
+    def by_appearance(self) -> Ints:
+        """[row]: its person's number, counted as people first appear."""
+        _, firsts, person = np.unique(self.person, return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(firsts))[person]
+
     def last_given(self, values: Floats) -> Floats:
         """Each person's latest value that is no gap, [person, column] from [row, column]."""
         return np.column_stack([own[self.latest(~np.isnan(own))] for own in values.T])

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from statsmodels.regression.linear_model import OLS
 
 import iconet
 from iconet.questions import nearest_interval
@@ -208,3 +209,31 @@ def test_a_lagged_cause_acts_at_the_next_wave_and_flows_along_an_edge(trial):
         assert found["change"].mean() == pytest.approx(truth, abs=0.12)
     sober, drunk = (table.with_columns(drink=pl.when(week=3).then(last).otherwise("drink")) for last in (0, 3))
     assert (model.forecast(drunk)["expected"] - model.forecast(sober)["expected"]).mean() == pytest.approx(3, abs=0.4)
+
+
+def test_a_trials_effect_is_given_at_each_wave_with_errors_that_count_people(trial):
+    model, table = trial
+    found = model.effect(table, set={"arm": 1}, versus={"arm": 0}, by="week")
+    assert found["people"].to_list() == [400] * 4
+    assert found["mean_change"][:2].to_list() == [0, 0]
+    assert pl.Series([1, 3]).is_between(found["low"][2:], found["high"][2:]).all()
+    assert found["note"].to_list() == [found["note"][0]] * 4
+    assert "acts from 2" in found["note"][0]
+    between, means = model.effect(table, set={"woman": 1}, versus={"woman": 0}), table.group_by("id").mean()
+    of_people = OLS(means["mood"].to_numpy(), np.c_[means["woman", "arm", "drink", "worry"], np.ones(400)]).fit()
+    assert (between["people"][0], between["se"][0]) == (400, pytest.approx(of_people.bse[0], rel=0.25))
+
+
+def test_averages_say_what_waves_cannot_give(cohort, trial):
+    model, visits = cohort
+    assert model.effect(visits, shift=BETTER, by="factor")["people"].sum() == 2 * 300
+    assert model.population(visits)["people_changed"].max() <= 300
+    assert trial[0].sensitivity(trial[1], set={"woman": 1})["tie_to_explain_away"][0] > 0
+    for ask, message in (
+        (lambda: model.sensitivity(visits), "compared within people"),
+        (lambda: model.mediation(visits, shift=BETTER, through="lonely"), "one row for each person"),
+        (lambda: model.effect(visits, shift=BETTER, by="benefit"), "one row for each person"),
+        (lambda: model.effect(visits, set={"lonely": visits["poor_sleep"]}), "one value"),
+    ):
+        with pytest.raises(iconet.InputError, match=message):
+            ask()

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import softmax
 
 from iconet._arrays import Bools, Floats
-from iconet._design import Design
 from iconet._splines import Splines
 from iconet._work import Progress, stage, unwatched
 from iconet.checking._scope import Scope
@@ -105,7 +104,7 @@ def in_halves(fitted: Fitted, cohort: Cohort, rng: np.random.Generator) -> tuple
     usable = (coded.design.weights > 0) & fitted.estimator.can_answer(coded.causes, coded.modelled)
     whole = replace(coded, without_overlap=None).only(usable)
     fitted = replace(fitted, codebook=msgspec.structs.replace(fitted.codebook, without_overlap=None))
-    first = _first_half(whole.design, rng)
+    first = whole.design.first_half(rng)
     return fitted, whole, first, Scope.of(fitted.codebook, whole, first)
 
 
@@ -127,14 +126,6 @@ def to_better_end(position: int, cause: Variable) -> Step:
     if cause.nominal:
         return Step(position, cause, "set", float(np.argmax(cause.held)))
     return Step(position, cause, "set", cause.reach[cause.measure.better == "higher"])
-
-
-def _first_half(design: Design, rng: np.random.Generator) -> Bools:
-    """Whole clusters go to each half in turn, in a random order within each stratum."""
-    if not len(design.weights):
-        return np.zeros(0, bool)
-    units = design.units()
-    return (np.argsort(np.lexsort([rng.random(len(units.strata)), units.strata])) % 2 == 0)[units.of]
 
 
 def _with_placebo(codebook: Codebook, model: Variable) -> Codebook:

@@ -17,7 +17,6 @@ class Method(NamedTuple):
     from_arrays: Callable[[Mapping[str, np.ndarray]], Estimator]
     #: Whether it takes a recipe, fits complete rows only, and models a score whole where a cause is one of its items.
     as_published: bool
-    debiased: bool  # whether its averages get a correction and an interval
 
     def read(self, arrays: Mapping[str, np.ndarray]) -> Estimator:
         """With `time`, the default method fits a model of waves, whose arrays tell it apart."""
@@ -37,8 +36,8 @@ def _fit_paper(sample: Sample, imputer: Imputer, recipe: Recipe, seed: int, prog
 
 
 #: It also fits the causes downstream, under either method.
-DEFAULT = Method(_fit_default, FactorModel.from_arrays, as_published=False, debiased=True)
+DEFAULT = Method(_fit_default, FactorModel.from_arrays, as_published=False)
 METHODS = {
     "factor": DEFAULT,
-    "paper": Method(_fit_paper, PaperEstimator.from_arrays, as_published=True, debiased=False),
+    "paper": Method(_fit_paper, PaperEstimator.from_arrays, as_published=True),
 }

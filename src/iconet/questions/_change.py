@@ -68,8 +68,9 @@ class Change:
         at_most: Values = None,
         at_least: Values = None,
         propagate: bool = True,
+        by_row: bool = False,
     ) -> Self:
-        """A cause can be set; or shifted, and then capped."""
+        """A cause can be set; or shifted, and then capped. Only `by_row` may it have a value for each row."""
         asked: dict[Verb, Values] = {"set": set, "shift": shift, "at_least": at_least, "at_most": at_most}
         steps: dict[tuple[int, Verb], Step] = {}
         for verb, values in asked.items():
@@ -82,6 +83,10 @@ class Change:
                     raise InputError(f"{cause.name} is changed in two ways at once. Choose one.")
                 if cause.nominal and verb != "set":
                     raise InputError(f"The answers of {cause.name} have no order, so it can only be set.")
+                if np.ndim(given) and not by_row:
+                    raise InputError(
+                        f"Give {cause.name} one value. Only `what_if` and `forecast` take one for each row."
+                    )
                 steps[j, verb] = _step(j, cause, verb, given)
                 if verb == "at_most" and (j, "at_least") in steps and steps[j, "at_least"].value > steps[j, verb].value:
                     raise InputError(f"{cause.name} cannot be both {steps[j, 'at_least']} and {steps[j, verb]}.")

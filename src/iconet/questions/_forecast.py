@@ -14,7 +14,7 @@ from iconet.model.waves import WavesScenarios
 from iconet.questions._abduction import ROWS, Group, each_group
 from iconet.questions._change import Change
 from iconet.questions._goal import Goal
-from iconet.questions._history import comparisons, first_places, last_scores, model_of_waves, upcoming
+from iconet.questions._history import first_places, kinds_of_comparison, last_scores, model_of_waves, upcoming
 from iconet.questions._levers import Plans
 from iconet.questions._people import by_outcome, note_change
 from iconet.questions._prediction import Counterfactuals
@@ -74,7 +74,7 @@ def forecast(fitted: Fitted, coded: Coded, change: Change, ahead: float, level: 
     note_answers(notes, fitted, following)
     notes.remark(ruled_out(fitted, change), RULED_OUT)
     note_change(notes, following, change, is_unsupported)
-    for remark in comparisons(fitted, change):
+    for remark in kinds_of_comparison(fitted, change):
         notes.remark(True, remark)
     expected, unchanged, low, high = found
     columns: dict[str, Floats] = {"last": last, "expected": expected, "expected_unchanged": unchanged}

@@ -66,7 +66,7 @@ def last_scores(coded: Coded) -> Floats:
     return coded.panel.last_given(coded.observed)
 
 
-def comparisons(fitted: Fitted, *changes: Change) -> list[Remark]:
+def kinds_of_comparison(fitted: Fitted, *changes: Change) -> list[Remark]:
     """With waves, where the effect of each changed cause comes from."""
     if fitted.waves is None:
         return []

@@ -15,7 +15,7 @@ from iconet.questions._abduction import Group, answerable, each_group
 from iconet.questions._change import Change
 from iconet.questions._confounding import Yardstick, confounded_changes, yardstick
 from iconet.questions._figures import WITHOUT_OVERLAP, act, downstream, further_figures, moved_columns
-from iconet.questions._history import comparisons, first_places, last_scores, latest, unscored
+from iconet.questions._history import first_places, kinds_of_comparison, last_scores, latest, unscored
 from iconet.questions._prediction import Counterfactuals
 from iconet.questions._remarks import RULED_OUT, note_answers, ruled_out
 from iconet.questions._result import Asked, Result
@@ -138,7 +138,7 @@ def what_if(fitted: Fitted, coded: Coded, change: Change, level: float, progress
     list(each_group(fitted, coded, answer, progress, among=~settled))
 
     notes = _what_if_notes(fitted, coded, change, is_unsupported)
-    for remark in comparisons(fitted, change):
+    for remark in kinds_of_comparison(fitted, change):
         notes.remark(True, remark)
     if isinstance(tie_or_remark, Remark) and change.steps:
         notes.remark(True, tie_or_remark)

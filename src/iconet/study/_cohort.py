@@ -1,6 +1,6 @@
 """Everyone who is fitted or asked about, coded a part at a time so that memory does not grow with their number."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -35,19 +35,22 @@ class Cohort:
         return cls(codebook, survey, Design.simple(survey.size), need_outcomes, ~passing(survey, study).to_numpy())
 
     @classmethod
-    def averaged(cls, survey: Survey, study: Study, codebook: Codebook, by: str | None = None) -> Self:
-        """The rows that pass the study's filter, unless none does. A filter on the column `by` is left aside."""
+    def averaged(cls, survey: Survey, study: Study, codebook: Codebook, by: Collection[str] = ()) -> Self:
+        """The rows that pass the study's filter, unless none does. A filter on a column of `by` is left aside."""
         if not survey.size:
             raise InputError("There is nobody in the table to average over.")
-        passes, remarks = passing(survey, study, by), []
+        passes, design, remarks = passing(survey, study, by), None, []
         if not passes.any():
             remarks.append("no row passes the study's `keep`, so these are not the kind of people fitted")
         elif others := survey.size - int(passes.sum()):
-            survey = survey.only(passes)
+            survey, design = (
+                survey.only(passes),
+                None if codebook.clock else codebook.sampling.read_domain(survey, passes),
+            )
             remarks.append(f"without the {count(others, 'row', 'rows')} that the study's `keep` leaves out")
         if not codebook.clock and (column := codebook.id_in(survey)) and (several := len(repeats(ids(survey, column)))):
             remarks.append(f"{count(several, 'id has', 'ids have')} several rows, each of which counts as a person")
-        return cls(codebook, survey, codebook.design(survey), remarks=tuple(remarks))
+        return cls(codebook, survey, design or codebook.design(survey), remarks=tuple(remarks))
 
     @cached_property
     def timeline(self) -> Timeline | None:
@@ -67,7 +70,8 @@ class Cohort:
         start = 0
         for part, rows in parts_of(self.survey, self.timeline):
             outside = None if self.outside is None else self.outside[rows]
-            yield replace(self._coded(part, rows), start=start, outside=outside)
+            coded = self._whole if part is self.survey else self._coded(part, rows)
+            yield replace(coded, start=start, outside=outside)
             start += part.size
 
     def watched(self, progress: Progress) -> Iterator[tuple[Coded, Progress]]:
@@ -75,10 +79,29 @@ class Cohort:
         parts = sum(1 for _ in parts_of(self.survey, self.timeline))
         return ((coded, stage(progress, number, parts)) for number, coded in enumerate(self))
 
+    def only(self, chosen: Bools) -> Self:
+        if chosen.all():
+            return self
+        outside = None if self.outside is None else self.outside[chosen]
+        return replace(
+            self, survey=self.survey.only(pl.Series(chosen)), design=self.design.only(chosen), outside=outside
+        )
+
     def some(self, most: int) -> Coded:
         """No more than so many rows, of people chosen at random."""
-        chosen = pl.Series(self.timeline.some(most)) if self.timeline else drawn(self.survey.size, most)
-        return self._coded(self.survey.only(chosen), np.flatnonzero(chosen))
+        if self.survey.size <= most:
+            return self._whole
+        chosen = self.sampled(most)
+        return self._coded(self.survey.only(pl.Series(chosen)), np.flatnonzero(chosen))
+
+    def sampled(self, most: int) -> Bools:
+        """Which rows those are."""
+        return self.timeline.some(most) if self.timeline else drawn(self.survey.size, most).to_numpy()
+
+    @cached_property
+    def _whole(self) -> Coded:
+        """Of a cohort that is small enough to hold, for questions that pass over it several times."""
+        return self._coded(self.survey, np.arange(self.survey.size))
 
     def _coded(self, survey: Survey, rows: Ints) -> Coded:
         coded = self.codebook.code(survey.holding(self.codebook.columns()), self.need_outcomes)
