@@ -80,7 +80,7 @@ def propose_column(survey: Survey, name: str) -> Proposal:
     else:
         _in_numbers(proposal, numbers, texts)
         _check_odd(proposal, f"{name} {label}", column.cast(pl.Float64, strict=False), numbers)
-    if proposal.keys.get("kind") == "nominal" and _has_rare_answer(column, values):
+    if proposal.keys.get("kind") == "nominal" and _has_rare_answer(survey, name, values):
         # A model keeps its study whole, so a list here would name what the fit pools.
         proposal.keys.pop("answers", None)
     if missing:
@@ -88,11 +88,17 @@ def propose_column(survey: Survey, name: str) -> Proposal:
     return proposal
 
 
-def _has_rare_answer(column: pl.Series, values: list[object]) -> bool:
+def people_in(survey: Survey) -> pl.Series:
+    """Whose each row is."""
+    return survey.ids(survey.id) if survey.id else survey.row_ids
+
+
+def _has_rare_answer(survey: Survey, name: str, values: list[object]) -> bool:
     held, wanted = Counter[str](), set(values)
-    for value, times in column.rename("value").value_counts().rows():
+    given = pl.DataFrame({"person": people_in(survey), "value": answers(survey, name)}).unique()
+    for value, people in given["value"].value_counts().rows():
         if value in wanted:
-            held[fold(str(value))] += times
+            held[fold(str(value))] += people
     return min(held.values(), default=SMALLEST_CELL) < SMALLEST_CELL
 
 

@@ -1,5 +1,6 @@
 """One entry of a drafted study, and its TOML."""
 
+import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +22,7 @@ class Proposal:
 
     def as_table(self, section: str, **more: Any) -> str:
         lines = [f"[{section}.{toml_key(self.name)}]", *(comment(f"CHECK: {check}") for check in self.checks)]
-        return "\n".join(lines + [_assignment(key, value) for key, value in (self.keys | more).items()])
+        return "\n".join(lines + [assignment(key, value) for key, value in (self.keys | more).items()])
 
     def as_comment(self) -> str:
         """One line that becomes an entry when its # is removed."""
@@ -37,7 +38,11 @@ def comment(text: str) -> str:
     return "# " + "".join(character if character.isprintable() else " " for character in text)
 
 
-def _assignment(key: str, value: Any) -> str:
+def check(text: str) -> list[str]:
+    return [comment(line) for line in textwrap.wrap(f"CHECK: {text}", WIDTH)]
+
+
+def assignment(key: str, value: Any) -> str:
     line = f"{key} = {toml_value(value)}"
     if len(line) <= WIDTH or not isinstance(value, list):
         return line

@@ -1,8 +1,8 @@
 """Putting a drafted study together."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 from iconet._errors import InputError, listing, suggest
 from iconet._toml import toml_value
@@ -10,11 +10,13 @@ from iconet._words import squeeze
 from iconet.drafting._columns import ORDER_CHECK, missing_codes, propose_column
 from iconet.drafting._families import families
 from iconet.drafting._overlap import with_overlap
-from iconet.drafting._proposal import WIDTH, Proposal, comment
+from iconet.drafting._proposal import Proposal, assignment, check, comment
 from iconet.drafting._recognise import near_misses, recognise, totals
 from iconet.drafting._roles import find_sampling, why_left_out
+from iconet.drafting._waves import Timing, for_long, for_wide, id_beside_time
+from iconet.drafting._wide import find_wide
 from iconet.reading import Survey, find_id
-from iconet.study import Study, instruments, require_one_row_each, sample_of
+from iconet.study import Cause, Outcome, Study, instruments, lengthened, repeats, sample_of, wide_columns
 
 LEAST_ITEMS = 4  # Numbered columns that are offered as a scale.
 _LEVERS = """\
@@ -23,24 +25,64 @@ _LEVERS = """\
 # An outcome that is no instrument takes `better` too, so that no plan makes it worse."""
 
 
+class _Roles(NamedTuple):
+    found: list[Proposal]  # instruments
+    scores: list[Proposal]
+    levers: list[Proposal]
+    fixed: list[Proposal]
+
+    @classmethod
+    def of(cls, survey: Survey, *asked: Sequence[str]) -> Self:
+        """`asked` are the names given for the outcomes, the causes, and what is adjusted for."""
+        found = recognise(survey)
+        found += totals(survey, found)
+        scores, levers, fixed = ([each for name in names for each in _asked(name, found, survey)] for names in asked)
+        scores = scores or [each for instrument in found for each in _usual(instrument) if each not in levers + fixed]
+        everything = scores + levers + fixed
+        for position, each in enumerate(everything):
+            if each in everything[:position]:
+                raise InputError(f"{each.name!r} is named twice. Give it one role.")
+        _make_distinct(everything)
+        return cls(found, scores, levers, fixed)
+
+    def study(self, id: str) -> Study:
+        """Enough of one to say which columns it uses."""
+        outcomes = {each.name: Outcome(items=tuple(each.columns)) for each in self.scores}
+        causes = {each.name: Cause(items=tuple(each.columns)) for each in self.levers + self.fixed}
+        return Study(id=id, outcomes=outcomes, causes=causes)
+
+
+def _as_wide(survey: Survey, *asked: Sequence[str]) -> tuple[Survey, _Roles, Timing] | None:
+    """Unless the user names one wave's columns, or outcomes that were asked only once."""
+    wide, names = find_wide(survey.columns), [name for names in asked for name in names]
+    if not wide or wide_columns(names, wide.keys() - {"*"}) or (survey.id and len(repeats(survey.ids(survey.id)))):
+        return None
+    time = next(name for name in ("wave", "occasion", "wave of the study") if not survey.lookup(name))
+    try:
+        long = lengthened(survey, wide, time)
+    except InputError:
+        return None
+    roles, repeated = _Roles.of(long, *asked), wide_columns(survey.columns, wide)
+    is_followed = not roles.scores or any(each.columns[0] in repeated for each in roles.scores)
+    return (long, roles, for_wide(wide, time)) if is_followed else None
+
+
 def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Sequence[str], adjust: Sequence[str]) -> str:
     """The text of a study file. Roles come from the user alone: without `causes`, candidates are commented out."""
     survey = sample_of(survey, survey.columns)
-    id, found = survey.find(id) if id else find_id(survey), recognise(survey)
-    found += totals(survey, found)
-    scores, levers, fixed = (
-        [each for name in names for each in _asked(name, found, survey)] for names in (outcomes, causes, adjust)
-    )
-    scores = scores or [each for instrument in found for each in _usual(instrument) if each not in levers + fixed]
-    everything = scores + levers + fixed
-    for position, each in enumerate(everything):
-        if each in everything[:position]:
-            raise InputError(f"{each.name!r} is named twice. Give it one role.")
-    _make_distinct(everything)
+    survey = replace(survey, id=(id := survey.find(id) if id else find_id(survey) or id_beside_time(survey)))
+    if as_wide := _as_wide(survey, outcomes, causes, adjust):
+        survey, roles, timing = as_wide
+    else:
+        roles = _Roles.of(survey, outcomes, causes, adjust)
+        timing = for_long(survey, roles.study(id)) if id else Timing([])
+    found, scores, levers, fixed = roles
+    everything, levers = scores + levers + fixed, [timing.checked(each, survey) for each in levers]
 
     title = comment(f"A study of {survey.source}. Lines marked CHECK are what the data cannot tell.")
+    who = assignment("id", id) if id else '# id = "…"  # No id column was found, so people are numbered from 0.'
     parts = [
-        "\n".join([title, _id(survey, id), *_sampling(survey)]),
+        "\n".join([title, who, *timing.lines, *_sampling(survey)]),
         *(with_overlap(_as_outcome(each), levers).as_table("outcomes") for each in scores),
     ]
     if levers:
@@ -49,11 +91,11 @@ def draft(survey: Survey, id: str | None, outcomes: Sequence[str], causes: Seque
     used = {each.keys.get("instrument") for each in everything}
     if unused := [each.keys["instrument"] for each in found if each.keys["instrument"] not in used]:
         parts.append(comment(f"Also recognised: {listing(unused)}."))
-    parts += ["\n".join(_wrapped(f"CHECK: {miss}")) for miss in near_misses(survey, found)]
+    parts += ["\n".join(check(miss)) for miss in near_misses(survey, found)]
     if not scores:
         parts.append('# CHECK: no instrument was recognised. Add an outcome:\n# [outcomes.mood]\n# column = "…"')
     if not causes:
-        taken = {id, *(column for each in everything + found for column in each.columns)}
+        taken = {id, *timing.columns, *(column for each in everything + found for column in each.columns)}
         parts += _candidates(survey, [name for name in survey.columns if name not in taken])
     return "\n\n".join(parts) + "\n"
 
@@ -66,23 +108,6 @@ def _as_outcome(proposal: Proposal) -> Proposal:
             "here, and then list its `answers` in the study, lowest first."
         )
     return replace(proposal, checks=[check for check in proposal.checks if check != ORDER_CHECK])
-
-
-def _id(survey: Survey, id: str | None) -> str:
-    if id is None:
-        return '# id = "…"  # No id column was found, so people are numbered from 0.'
-    try:
-        require_one_row_each(survey, Study(id=id))
-    except InputError as error:
-        *sentences, last = str(error).splitlines()
-        return "\n".join(
-            [
-                f"id = {toml_value(id)}",
-                *_wrapped(" ".join(["CHECK:", *sentences]) if sentences else f"CHECK: {last}"),
-                *([comment(last)] if sentences else []),
-            ]
-        )
-    return f"id = {toml_value(id)}"
 
 
 def _sampling(survey: Survey) -> list[str]:
@@ -145,8 +170,8 @@ def _sum_of(survey: Survey, prefix: str, columns: list[str]) -> Proposal:
     keys: dict[str, object] = {"items": columns}
     if known := [ends for ends in ranges if ends]:
         keys["range"] = [min(ends[0] for ends in known), max(ends[1] for ends in known)]
-    check = "A plain sum, with the items' range as seen. Name its `instrument`, or what to `reverse`."
-    return Proposal(squeeze(prefix), keys | ({"missing": missing} if missing else {}), [check, *checks])
+    plain = "A plain sum, with the items' range as seen. Name its `instrument`, or what to `reverse`."
+    return Proposal(squeeze(prefix), keys | ({"missing": missing} if missing else {}), [plain, *checks])
 
 
 def _candidates(survey: Survey, columns: list[str]) -> list[str]:
@@ -184,7 +209,3 @@ def _make_distinct(proposals: list[Proposal]) -> None:
         if number > 1 and "items" not in proposal.keys:
             proposal.keys = {"column": name} | proposal.keys
         seen.add(proposal.name)
-
-
-def _wrapped(text: str) -> list[str]:
-    return [comment(line) for line in textwrap.wrap(text, WIDTH)]

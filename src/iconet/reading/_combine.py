@@ -89,18 +89,24 @@ def _join(first: Survey, second: Survey) -> Survey:
     """Everyone in either file is kept."""
     key, both, left, right = str(first.id), f"{first.source} and {second.source}", first.table, second.table
     repeated = [set(ids.filter(ids.is_duplicated()).drop_nulls()) for ids in (left[key], right[key])]
+    shared, keys = [name for name in left.columns if name in right.columns and name != key], [key]
     if in_both := repeated[0] & repeated[1]:
-        raise InputError(f"{key} {show(min(in_both))} has several rows in both {both}, so they cannot be matched.")
-    table = left.join(right, key, "full", coalesce=True, suffix="\0", maintain_order="left_right")
-    for name in sorted({*left.columns} & {*right.columns} - {key}):
+        # Two files of waves are matched on the wave too: the one shared column, or else all, that tell rows apart.
+        choices = ([key, *own] for own in (*([name] for name in shared), shared))
+        if not (keys := next((own for own in choices if all(t.n_unique(own) == len(t) for t in (left, right))), [])):
+            raise InputError(f"{key} {show(min(in_both))} has several rows in both {both}, so they cannot be matched.")
+        kinds = pl.concat([left[keys].clear(), right[keys].clear()], how="vertical_relaxed").schema
+        left, right = left.cast(kinds), right.cast(kinds)
+    table = left.join(right, keys, "full", coalesce=True, suffix="\0", maintain_order="left_right")
+    for name in sorted({*shared} - {*keys}):
         one, other = (pl.selectors.by_name(each).as_expr() for each in (name, f"{name}\0"))
         kind = pl.Float64 if left[name].dtype.is_numeric() and right[name].dtype.is_numeric() else pl.String
         if len(clash := table.filter(one.cast(kind) != other.cast(kind))):
             raise InputError(f"{both} both have a column {name!r}, and disagree for {key} {clash[key][0]}. Rename one.")
         table = table.with_columns(pl.coalesce(one, other)).drop(f"{name}\0")
-    matched = right[key].is_in(left[key].implode()).sum()
+    matched, on = len(right.join(left, keys, "semi")), " and ".join(keys)
     return _merged(
-        first, second, table, f"Joined {second.source} on {key}: {matched:,} of its {len(right):,} rows match."
+        first, second, table, f"Joined {second.source} on {on}: {matched:,} of its {len(right):,} rows match."
     )
 
 

@@ -6,11 +6,12 @@ from collections.abc import Collection
 import polars as pl
 
 from iconet._words import fold, squeeze
+from iconet.reading._redcap import RedcapColumns
 from iconet.reading._survey import Survey
 
 # Names that mean a person, that mostly do, that may also mean a study or a party, and that may mean anything.
 _PERSON = re.compile(r"(respondent|participant|subj(ect)?|person|patient)(id|number)|participant|seqn")
-_SUBJECT, _ID = re.compile(r"subj(ect)?"), re.compile(r"id")
+_SUBJECT, _ID = re.compile(r"subj(ect)?|person|patient|respondent|(user|client|child|student)id"), re.compile(r"id")
 _RECORD = re.compile(r"(response|record|study|case)(id|number)|pid")
 _VAGUE = re.compile(r"number|.*participant")
 # In the order in which they are trusted: a long table may number its rows as `id`, and its people as `subject`.
@@ -38,6 +39,8 @@ def find_id(survey: Survey, but: Collection[str | None] = ()) -> str | None:
     """By its name and its values, which repeat if people answered several times. `but` are columns with other roles."""
     if survey.id:
         return survey.id
+    if any(RedcapColumns.of(survey.columns)):
+        return next(iter(survey.columns))
     for pattern in _NAMES:
         for name in survey.columns:
             if (

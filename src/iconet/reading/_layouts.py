@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from iconet._errors import InputError, count
-from iconet._words import as_number, fold, literal
+from iconet._words import as_number, literal
 from iconet.reading._ids import ids_among
 from iconet.reading._numbers import Reading, typed
 from iconet.reading._qualtrics import is_label_row
+from iconet.reading._redcap import RedcapColumns
 from iconet.reading._survey import Survey
 
 SAMPLE = 1000  # Records from which the layout is worked out.
@@ -30,7 +31,7 @@ class Header:
     @property
     def is_redcap(self) -> bool:
         """Its first column is then the id, under any name."""
-        return any(fold(name) in ("redcap_event_name", "redcap_repeat_instance", "eventname") for name in self.names)
+        return any(RedcapColumns.of(self.names))
 
     def ids(self, id: str | None) -> list[str]:
         return [*self.names[: self.is_redcap], *ids_among(self.names, id)]

@@ -1,10 +1,12 @@
-"""REDCap's data dictionary, which comes as a file of its own."""
+"""REDCap's own columns, and its data dictionary, which comes as a file of its own."""
 
 import html
 import re
+from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple, Self
 
-from iconet._words import as_number
+from iconet._words import as_number, squeeze
 from iconet.reading._survey import Survey
 
 # Each column's name in the download, and in the API's export.
@@ -16,6 +18,21 @@ _COLUMNS = [
 ]
 _IDENTIFIER = ("Identifier?", "identifier")
 _BUILT_IN = {"yesno": "0, No | 1, Yes", "truefalse": "0, False | 1, True"}
+
+
+class RedcapColumns(NamedTuple):
+    """Those that tell a record's rows apart, under their raw names or their labels."""
+
+    event: str | None
+    form: str | None
+    instance: str | None
+
+    @classmethod
+    def of(cls, columns: Collection[str]) -> Self:
+        found = {
+            squeeze(name).removeprefix("redcap"): name for name in columns if name[:3].lower() in ("red", "rep", "eve")
+        }
+        return cls(*map(found.get, ("eventname", "repeatinstrument", "repeatinstance")))
 
 
 def is_dictionary(survey: Survey) -> bool:

@@ -16,7 +16,7 @@ from iconet.reading import Survey
 from iconet.study._spec import Start, Study
 from iconet.study._thresholds import SMALLEST_CELL
 from iconet.study._timeline import Timeline
-from iconet.study._times import DAY, as_days, day_format, in_time_order
+from iconet.study._times import DAY, as_days, day_format, in_time_order, without_arm
 
 EMPTY = -1e300  # An empty cell in a later column of a list comes before every other.
 
@@ -39,13 +39,13 @@ class TimeColumn(msgspec.Struct, frozen=True):
         if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
             raise InputError(f"column {name!r} holds {column.dtype}, which is neither numbers, dates nor words.")
         if listed := waves or survey.orders.get(survey.find(name)):
-            return cls(name, "words", tuple(listed))
+            return cls(name, "words", tuple(dict.fromkeys(map(without_arm, listed))))
         texts = column.cast(pl.String).drop_nulls().unique(maintain_order=True)
         if texts.cast(pl.Float64, strict=False).null_count() == 0:
             return cls(name, "number")
         if way := day_format(texts):
             return cls(name, "date", day_format=way)
-        words = list({fold(text): text for text in texts}.values())
+        words = list({fold(text): text for text in map(without_arm, texts)}.values())
         if (order := in_time_order(words)) is None:
             advice = f"List them at the top of the study, earliest first:\n\nwaves = {toml_value(words)}"
             if len(words) > 50:
@@ -80,7 +80,7 @@ class TimeColumn(msgspec.Struct, frozen=True):
     def _places_of(self, texts: pl.Series) -> dict[str, float]:
         """A new word, such as a later visit's, has a place if the words themselves show it."""
         places = {fold(word): float(place) for place, word in enumerate(self.words)}
-        if new := [*{fold(text): text for text in texts.sort() if fold(text) not in places}.values()]:
+        if new := [*{fold(text): text for text in map(without_arm, texts.sort()) if fold(text) not in places}.values()]:
             order = in_time_order([*self.words, *new]) or []
             if tuple(word for word in order if word not in new) != self.words:
                 raise InputError(
@@ -93,7 +93,7 @@ class TimeColumn(msgspec.Struct, frozen=True):
                 for at, w in enumerate(order)
                 if w in new
             }
-        return {text: places[fold(text)] for text in texts}
+        return {text: places[fold(without_arm(text))] for text in texts}
 
 
 class Clock(msgspec.Struct, frozen=True, kw_only=True):
@@ -241,7 +241,7 @@ class Clock(msgspec.Struct, frozen=True, kw_only=True):
 def _people(survey: Survey, id: str | None) -> Ints:
     if id is None:
         return np.arange(survey.size)
-    known = survey.rows.get_column(survey.find(id))
+    known = survey.ids(id)
     if gaps := known.null_count():
         raise InputError(
             f"In {survey.source}, {id} is empty in {count(gaps, 'row', 'rows')}. With `time`, each row needs its id."

@@ -1,18 +1,16 @@
 """From the layouts in which waves are exported to one row for each person and time."""
 
-import re
-from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 import polars as pl
 
-from iconet._errors import InputError, count, listing
-from iconet._words import fold, show
-from iconet.reading import Survey, find_id
+from iconet._errors import InputError, count
+from iconet.reading import RedcapColumns, Survey, find_id
+from iconet.study._rows import passing, repeats
 from iconet.study._spec import Study
+from iconet.study._wide import lengthened
 
-Fact = TypeVar("Fact")
+_named = pl.selectors.by_name
 
 
 def arranged(survey: Survey, study: Study, fitted_id: str | None = None) -> Survey:
@@ -20,129 +18,105 @@ def arranged(survey: Survey, study: Study, fitted_id: str | None = None) -> Surv
 
     `fitted_id` is a model's id column, which new people may lack.
     """
-    if not study.time:
+    redcap = RedcapColumns.of(survey.columns)
+    if not (study.time or study.keep or redcap.instance):
         return survey
-    time, id = study.time_columns[0], fitted_id or study.id or find_id(survey, {*map(survey.lookup, study.columns())})
-    if study.wide and not survey.lookup(time):
+    id = fitted_id or study.id or find_id(survey, {*map(survey.lookup, study.columns())})
+    if study.wide and not survey.lookup(study.time_columns[0]):
         if not id or (fitted_id and not survey.lookup(id)):  # Each wide row is a person.
             id = id or "row"
             survey = replace(survey, rows=survey.table.with_columns(survey.row_ids.alias(id)))
-        survey = lengthened(survey, study.wide, time, study.columns())
+        survey = lengthened(survey, study.wide, study.time_columns[0], study.columns())
+    if redcap.instance and id and survey.lookup(id):
+        survey = _with_forms_together(survey, study, survey.find(id), redcap)
+    if not study.time:
+        return _with_other_waves_traits(survey, study, survey.find(id)) if id and survey.lookup(id) else survey
     if not id:
         raise InputError(f"`time` needs an `id`: the column of {survey.source} that tells people apart.")
-    if fitted_id and not (survey.lookup(id) and survey.lookup(time)):
+    if fitted_id and not (survey.lookup(id) and survey.lookup(study.time_columns[0])):
         return survey
-    survey = _without_timeless_rows(replace(survey, id=id), study, survey.find(id), survey.find(time))
-    for name in filter(None, map(survey.lookup, study.keep.keys() - {*study.time_columns})):
-        survey = _carried_if_asked_once(survey, survey.find(id), name)
-    return survey
+    survey = _without_timeless_rows(replace(survey, id=id), study, survey.find(id))
+    filters = filter(None, map(survey.lookup, study.keep.keys() - {*study.time_columns}))
+    return _carried(survey, survey.find(id), [name for name in filters if survey.rows.get_column(name).has_nulls()])
 
 
-def wide_columns(columns: Collection[str], patterns: Collection[str]) -> dict[str, dict[str, str]]:
-    """For each name that the patterns find, its column under each of them.
-
-    >>> wide_columns(["sex", "sad", "sad_t2", "t3_sad"], ["*", "*_t2", "t3_*"])
-    {'sad': {'*_t2': 'sad_t2', 't3_*': 't3_sad', '*': 'sad'}}
-    """
-    found: dict[str, dict[str, str]] = {}
-    # The longest first, so that "*_t11" gets its columns before "*1" does.
-    marked = sorted({*patterns} - {"*"}, key=lambda pattern: (-len(pattern), pattern))
-    shapes = {pattern: re.compile("(.+)".join(map(re.escape, pattern.split("*"))), re.I) for pattern in marked}
-    for column in columns:
-        if match := next(((p, m) for p, shape in shapes.items() if (m := shape.fullmatch(column))), None):
-            found.setdefault("_".join(match[1].groups()), {})[match[0]] = column
-    for name in found.keys() & {*columns} if "*" in patterns else ():
-        found[name]["*"] = name
-    return found
-
-
-def lengthened(survey: Survey, wide: Mapping[str, float | str], time: str, wanted: Collection[str] = ()) -> Survey:
-    """A wide survey, with a row for each wave that a person answered. One with no wave's columns is left as it is."""
-    found, table = wide_columns(survey.columns, wide), survey.table
-    if wanted:  # Columns that no study uses must not stop it, nor count as having answered.
-        folded = {*map(fold, wanted)}
-        found = {name: own for name, own in found.items() if fold(name) in folded} or found
-    if not found:
-        return survey
-    for name in (name for name, own in found.items() if name in survey.columns and "*" not in own):
-        raise InputError(
-            f"{survey.source} has a column {name!r} beside {listing(found[name].values(), 3)}. If it is a wave of its "
-            'own, give "*" a time in the study\'s `wide`. If not, rename it.'
-        )
-    # A column that the study names in full, such as a baseline score to adjust for, also stays as it is.
-    moved = {column for own in found.values() for column in own.values() if column not in wanted or column in found}
-    place = " place"
-    blocks = [
-        table.drop(moved).with_columns(
-            pl.lit(int(value) if isinstance(value, float) and value.is_integer() else value).alias(time),
-            pl.int_range(pl.len()).alias(place),
-            *(table[own[pattern]].alias(name) for name, own in found.items() if pattern in own),
-        )
-        for pattern, value in wide.items()
-    ]
-    long = pl.concat(blocks, how="diagonal_relaxed").sort(place, maintain_order=True)
-    answered = pl.any_horizontal(pl.selectors.by_name(*found).is_not_null())
-    long = long.filter(answered | (~answered.any() & (pl.int_range(pl.len()) == 0)).over(place))
-
-    def merged(facts: Mapping[str, Fact]) -> dict[str, Fact]:
-        firsts = {name: facts[c] for name, own in found.items() for c in reversed(own.values()) if c in facts}
-        return {**facts, **firsts}
-
-    for name, own in found.items():
-        _require_coded_alike(survey, name, list(own.values()))
-    return replace(
-        survey,
-        rows=long.drop(place),
-        labels=merged(survey.labels),
-        value_labels=merged(survey.value_labels),
-        missing=merged(survey.missing),
-        nominal=frozenset(merged(dict.fromkeys(survey.nominal))),
-        identifying=frozenset(merged(dict.fromkeys(survey.identifying))),
-        ambiguous=merged(survey.ambiguous),
-        orders=merged(survey.orders),
-        index=survey.row_ids.gather(long[place]),
-        notes=(*survey.notes, f"Read {count(survey.size, 'wide row', 'wide rows')} as {len(long):,} of one wave each."),
+def _scored_columns(survey: Survey, study: Study) -> list[str]:
+    """Those of the outcomes and scales, whose answers belong to their own row and are never carried to another."""
+    entries = (study.outcomes | study.scales).items()
+    return sorted(
+        {*filter(None, (survey.lookup(c) for name, own in entries for c in own.items or [own.column or name]))}
     )
 
 
-def _require_coded_alike(survey: Survey, name: str, columns: list[str]) -> None:
-    seen: dict[float, tuple[str, str]] = {}
-    for column in columns:
-        for code, word in survey.value_labels.get(column, {}).items():
-            other, theirs = seen.setdefault(code, (column, word))
-            if fold(theirs) != fold(word):
-                raise InputError(
-                    f"In {survey.source}, {other} labels {show(code)} as {show(theirs)} and {column} as {show(word)}, "
-                    f"so they cannot be waves of one {name!r}. Recode one."
-                )
+def _filled(table: pl.DataFrame, donors: pl.DataFrame, keys: list[str], but: list[str]) -> pl.DataFrame:
+    """With each gap filled from the donors that have the same keys."""
+    once = donors.group_by(keys).agg(pl.all().drop_nulls().first())
+    theirs = table.select(_named(keys)).join(once, on=keys, how="left", maintain_order="left")
+    return pl.DataFrame(
+        [own if own.name in but else own.zip_with(own.is_not_null(), theirs[own.name]) for own in table]
+    )
 
 
-def _without_timeless_rows(survey: Survey, study: Study, id: str, time: str) -> Survey:
-    """A row with no time and no outcome holds what was asked once. Its answers go to the person's other rows."""
-    if not survey.rows.get_column(time).has_nulls():
+def _with_forms_together(survey: Survey, study: Study, id: str, redcap: RedcapColumns) -> Survey:
+    """REDCap gives each instance of a repeating form a row, beside one for all the other forms of that event."""
+    used = sorted({*filter(None, map(survey.lookup, study.answer_columns()))})
+    if not used or not redcap.instance:
         return survey
-    table = survey.table
-    outcomes = [
-        survey.lookup(column) for name, own in study.outcomes.items() for column in own.items or [own.column or name]
-    ]
-    bare = pl.all_horizontal(pl.selectors.by_name(time, *filter(None, outcomes)).is_null())
-    spare = table.select(bare & pl.col(id).is_not_null() & (~bare).any().over(id)).to_series()
+    table, keys, scored = survey.table, [id, *filter(None, [redcap.event])], _scored_columns(survey, study)
+    form = _named(redcap.form) if redcap.form else pl.lit(0)
+    repeat = table.select(_named(redcap.instance).is_not_null()).to_series()
+    if redcap.form in map(survey.lookup, study.keep):  # The study picks its forms itself.
+        wanted, again = repeat, repeat & False
+    else:
+        wanted = repeat & table.select(pl.any_horizontal(_named(used).is_not_null()).any().over(form)).to_series()
+        instance = pl.struct(_named(*keys, redcap.instance))
+        table = _filled(table, table.filter(wanted), [*keys, redcap.instance], [])
+        again = wanted & ~table.select(pl.when(wanted).then(instance).is_first_distinct()).to_series()
+    table = _filled(table, table.filter(~repeat), keys, scored)
+    is_scored = pl.any_horizontal(False, _named(scored).is_not_null())
+    spent = ~repeat & table.select(pl.lit(wanted).any().over(keys) & ~is_scored).to_series()
+    if redcap.instance in map(survey.lookup, study.time_columns):  # What is scored outside the form comes before it.
+        table = table.with_columns(
+            pl.when(is_scored).then(_named(redcap.instance).fill_null(0)).otherwise(_named(redcap.instance))
+        )
+    if not (gone := spent | again | (repeat & ~wanted)).any():
+        return replace(survey, rows=table)
+    note = (
+        f"Put REDCap's forms together: {count(int(gone.sum()), 'row', 'rows')} went into the repeats of the same "
+        "record and event, or held nothing that the study uses."
+    )
+    return replace(survey, rows=table, notes=(*survey.notes, note)).only(~gone)
+
+
+def _without_timeless_rows(survey: Survey, study: Study, id: str) -> Survey:
+    """A row with no time and no outcome holds what was asked once. Its answers go to the person's other rows."""
+    times = [survey.find(name) for name in study.time_columns]
+    if not survey.rows.get_column(times[0]).has_nulls():
+        return survey
+    table, bare = survey.table, pl.all_horizontal(_named(times[0], *_scored_columns(survey, study)).is_null())
+    spare = table.select(bare & _named(id).is_not_null() & (~bare).any().over(id)).to_series()
     if not spare.any():
         return survey
-    once = table.filter(spare).group_by(id).agg(pl.all().drop_nulls().first())
-    theirs = table.select(id).join(once, on=id, how="left", maintain_order="left")
-    named = {*map(survey.lookup, study.time_columns)}
-    filled = [
-        column if column.name in named else column.zip_with(column.is_not_null(), theirs[column.name])
-        for column in table
-    ]
-    note = f"Carried {count(int(spare.sum()), 'row', 'rows')} with no {time!r} to those people's other rows."
-    return replace(survey, rows=pl.DataFrame(filled), notes=(*survey.notes, note)).only(~spare)
+    note = f"Carried {count(int(spare.sum()), 'row', 'rows')} with no {times[0]!r} to those people's other rows."
+    return replace(survey, rows=_filled(table, table.filter(spare), [id], times), notes=(*survey.notes, note)).only(
+        ~spare
+    )
 
 
-def _carried_if_asked_once(survey: Survey, id: str, name: str) -> Survey:
-    """So that a filter on consent or on age at entry keeps the person, and not just that row."""
-    column, people = survey.rows.get_column(name), survey.rows.get_column(id)
-    if not column.has_nulls() or people.filter(column.is_not_null()).is_duplicated().any():
+def _with_other_waves_traits(survey: Survey, study: Study, id: str) -> Survey:
+    """Where `keep` picks one wave, a cause that was asked only in another is taken from there."""
+    if not study.keep or repeats(survey.ids(id)).is_empty():
         return survey
-    return replace(survey, rows=survey.table.with_columns(pl.selectors.by_name(name).drop_nulls().first().over(id)))
+    passes = passing(survey, study)
+    causes = {*filter(None, map(survey.lookup, study.answer_columns()))} - {*_scored_columns(survey, study)}
+    return _carried(survey, id, [name for name in causes if not survey.rows.get_column(name).filter(passes).count()])
+
+
+def _carried(survey: Survey, id: str, names: list[str]) -> Survey:
+    """With each of these columns that nobody answered twice, such as consent or age at entry, in all their rows."""
+    people = survey.rows.get_column(id)
+    once = [name for name in names if repeats(people.filter(survey.rows.get_column(name).is_not_null())).is_empty()]
+    if not once:
+        return survey
+    others = [name for name in survey.columns if name not in once]
+    return replace(survey, rows=_filled(survey.table, survey.table.select(_named(id, *once)), [id], others))

@@ -95,7 +95,7 @@ def require_one_row_each(survey: Survey, study: Study) -> None:
         return
     found = (
         f"In {survey.source}, {name} is not one per row: {count(len(several), 'id has', 'ids have')} "
-        f"several rows, {show(several[0])} for one. A model needs one row per person."
+        f"several rows, {show(several[0])} for one. Without `time`, a model needs one row per person."
     )
     if not (study.id or survey.id):
         found += f" (If {name} does not tell people apart, rename it, or give the study the right `id`.)"
@@ -103,18 +103,23 @@ def require_one_row_each(survey: Survey, study: Study) -> None:
     repeated = table.filter(table[name].is_in(several.implode()))
     if repeated.n_unique() == repeated[name].n_unique():
         raise InputError(f"{found} The repeats are exact copies: delete them, or name each file only once.")
-    # A column such as the wave tells a person's rows apart, and does so with the fewest values.
-    apart = {
-        column.name: (-repeated.n_unique([name, column.name]), column.n_unique())
-        for column in table
-        if column.name != name and not column.dtype.is_nested() and column.n_unique() <= max(20, len(column) // 50)
-    }
-    if apart and -apart[best := min(apart, key=apart.__getitem__)][0] >= 0.95 * len(repeated):
-        first = table[best].drop_nulls().mode().sort()[0]
+    if apart := telling_apart(repeated, name):
+        first = table[apart].drop_nulls().mode().sort()[0]
         value = toml_value(first if isinstance(first, int | float) else str(first))
         raise InputError(
-            f"{found} A person's rows differ in {best!r}. To fit one of its values, put this at the top of the study"
-            f"{'' if study.id else ', which `iconet init` drafts'}:"
-            f"\n\nkeep = {{ {toml_key(best)} = {value} }}"
+            f"{found} A person's rows differ in {apart!r}. Put one of these at the top of the study"
+            f"{'' if study.id else ', which `iconet init` drafts'}, to follow people over time or to fit one value:"
+            f"\n\ntime = {toml_value(apart)}\nkeep = {{ {toml_key(apart)} = {value} }}"
         )
-    raise InputError(f"{found} Choose one row each with `keep` in the study, or delete the repeats.")
+    raise InputError(f"{found} Give the study the `time` that orders them, or `keep` one each, or delete the repeats.")
+
+
+def telling_apart(table: pl.DataFrame, id: str) -> str | None:
+    """The column, such as the wave, that tells nearly all of a person's rows apart, and with the fewest values."""
+    apart = {
+        column.name: (-table.n_unique([id, column.name]), column.n_unique())
+        for column in table
+        if column.name != id and not column.dtype.is_nested() and column.n_unique() <= max(20, len(column) // 50)
+    }
+    best = min(apart, key=apart.__getitem__, default=None)
+    return best if best and -apart[best][0] >= 0.95 * len(table) else None

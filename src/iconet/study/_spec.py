@@ -15,6 +15,7 @@ from iconet._errors import InputError, suggest
 from iconet._limits import STUDY_KB
 from iconet._toml import toml_key
 from iconet._words import fold, literal
+from iconet.study._times import without_arm
 
 Value: TypeAlias = bool | float | str
 Start: TypeAlias = float | str | tuple[float | str, ...]
@@ -169,7 +170,7 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError(f'{timed[0]} needs the study\'s `time`, as in time = "wave"')
         if self.id in self.time_columns:
             raise ValueError(f"{self.id!r} cannot be both the `id` and the `time`")
-        for key, listed in (("time", self.time_columns), ("waves", self.waves), ("wide", [*self.wide.values()])):
+        for key, listed in (("time", self.time_columns), ("waves", self.waves)):
             if len(alike := [fold(str(each)) for each in listed]) > len(set(alike)):
                 raise ValueError(f"`{key}` gives {listed[alike.index(max(alike, key=alike.count))]!r} twice")
         if self.wide and (len(self.time_columns) > 1 or len({*map(type, self.wide.values())}) > 1):
@@ -232,7 +233,7 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def wave_words(self) -> tuple[str, ...]:
         """The words of the first time column, earliest first, where the study gives them."""
-        return self.waves or tuple(wave for wave in self.wide.values() if isinstance(wave, str))
+        return self.waves or tuple(wave for wave in dict.fromkeys(self.wide.values()) if isinstance(wave, str))
 
     def heading(self, name: str) -> str:
         """The entry's heading in a study file."""
@@ -280,13 +281,23 @@ def as_study(
 
 
 def with_waves(study: Study, id: str | None, time: str | Sequence[str] | None) -> Study:
-    """The study with the `id` and `time` that were given beside it."""
+    """The study with the `id` and `time` that were given beside it. One that keeps a single time has no waves."""
     given = {"id": id, "time": time if isinstance(time, str) else tuple(time or ())}
     for key, value in given.items():
         if value and getattr(study, key) not in (None, value):
             raise InputError(f"The study's `{key}` is {getattr(study, key)!r}, not {value!r}. Give it in one place.")
     named = {key: value for key, value in given.items() if value}
-    return _convert(msgspec.structs.asdict(study) | named, Study, "the study") if named else study
+    study = _convert(msgspec.structs.asdict(study) | named, Study, "the study") if named else study
+    lists = {name: kept if isinstance(kept, tuple) else [kept] for name, kept in study.keep.items()}
+    singles = {
+        name
+        for name, kept in lists.items()
+        if len({without_arm(str(each)) for each in kept}) == 1 and not isinstance(kept[0], Bounds)
+    }
+    needs_time = study.wide or any(cause.lag or cause.starts is not None for cause in study.causes.values())
+    if study.time and {*study.time_columns} <= singles and not needs_time:
+        return msgspec.structs.replace(study, time=None, waves=())
+    return study
 
 
 def in_order(edges: Iterable[Edge]) -> list[str]:

@@ -47,6 +47,15 @@ _SEQUENCES = [
 ]
 
 
+def without_arm(wave: str) -> str:
+    """REDCap names the same event once for each arm of a trial.
+
+    >>> without_arm("week_6_arm_2"), without_arm("Week 6 (Arm 2: Placebo)")
+    ('week_6', 'Week 6')
+    """
+    return re.sub(r"_arm_\d+[a-z]?$|\s*\(Arm \d+:.*\)$", "", wave)
+
+
 def day_format(column: pl.Series, known: str | None = None) -> str | None:
     """How a column of text writes its days, if it holds dates. The `known` way is preferred where several fit."""
     texts = column.drop_nulls().unique().sort()
@@ -91,7 +100,7 @@ def in_time_order(words: Iterable[str]) -> list[str] | None:
         places = {fold(word): place for place, word in enumerate(sequence)}
         if all(fold(word) in places for word in words):
             return sorted(words, key=lambda word: places[fold(word)])
-    plain = {word: re.sub(r"_arm_\d+$", "", word.casefold()) for word in words}
+    plain = {word: without_arm(word).casefold() for word in words}
     if len({re.sub(r"\d+", "0", text) for text in plain.values()}) == 1 and not any("/" in word for word in words):
         numbers = {word: [*map(int, re.findall(r"\d+", text))] for word, text in plain.items()}
         # With several numbers, the first must be the weightiest, as in 2021-03 and 07:30 but not in 03.2021.
