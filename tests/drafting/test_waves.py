@@ -45,6 +45,16 @@ def assert_is_the_long_table(found, long):
         (lambda t: t.rename({"wave": "x"}), "x"),
         (lambda t: t.with_columns(when=pl.date(2020, "wave", 1 + pl.col("id") % 28)).drop("wave"), "when"),
         (lambda t: t.with_columns(beep=pl.col("wave") % 2, day=pl.col("wave") // 2).drop("wave"), ["day", "beep"]),
+        (
+            lambda t: t.with_columns(session=pl.col("wave") % 2, day=pl.col("wave") // 2).drop("wave"),
+            ["day", "session"],
+        ),
+        (
+            lambda t: t.with_columns(
+                time=pl.format("1{}:30", 2 * pl.col("wave") % 5), date=pl.date(2020, 1, 1 + pl.col("wave") // 3)
+            ).drop("wave"),
+            ["date", "time"],
+        ),
     ],
 )
 def test_a_long_file_gets_its_time(long, change, time):
@@ -103,6 +113,7 @@ def test_an_instruments_items_are_found_across_waves():
 def test_naming_one_waves_columns_drafts_one_row_each(long):
     table = widened(long, ["{}_t1", "{}_t2", "{}_t3"])
     assert "time" not in drafted(table, outcomes=["mood_t2"], causes=["sleep_t1"], adjust=["mood_t1"])
+    assert coded(table, drafted(table, causes=["sleep_t1"])).causes[:3, 0].tolist() == [long["sleep"][0]] * 3
     assert "time" not in tomllib.loads(iconet.draft(pl.DataFrame({f"stai_t{n + 1}": [1, 2] for n in range(20)})))
 
 

@@ -104,6 +104,12 @@ def test_a_later_visit_follows_the_known_ones():
         asked(found, new.head(1).with_columns(wave=pl.lit("extra")))
 
 
+def test_a_pandas_table_may_be_indexed_by_id_and_time():
+    indexed = long_table().to_pandas().set_index(["id", "wave"])
+    found = prepare(as_survey(indexed, "id", study_of().columns()), study_of())
+    assert_array_equal(found.coded.waves.time, long_table()["wave"])
+
+
 def test_a_repeated_id_and_time_is_an_error():
     with pytest.raises(iconet.InputError, match="id 100 has several rows for wave 1"):
         prepared(pl.concat([long_table(), long_table().head(1)]))

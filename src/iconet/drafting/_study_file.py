@@ -53,16 +53,18 @@ class _Roles(NamedTuple):
 
 
 def _as_wide(survey: Survey, *asked: Sequence[str]) -> tuple[Survey, _Roles, Timing] | None:
-    """Unless the user names one wave's columns, or outcomes that were asked only once."""
+    """Unless the user names one wave's outcome, or only outcomes that were asked once."""
     wide, names = find_wide(survey.columns), [name for names in asked for name in names]
-    if not wide or wide_columns(names, wide.keys() - {"*"}) or (survey.id and len(repeats(survey.ids(survey.id)))):
+    is_long = survey.id and len(repeats(survey.ids(survey.id)))
+    if not wide or is_long or wide_columns(asked[0] or names, wide.keys() - {"*"}):
         return None
+    repeated = wide_columns(survey.columns, wide)
     time = next(name for name in ("wave", "occasion", "wave of the study") if not survey.lookup(name))
     try:
-        long = lengthened(survey, wide, time)
+        long = lengthened(survey, wide, time, [*repeated, *names])
     except InputError:
         return None
-    roles, repeated = _Roles.of(long, *asked), wide_columns(survey.columns, wide)
+    roles = _Roles.of(long, *asked)
     is_followed = not roles.scores or any(each.columns[0] in repeated for each in roles.scores)
     return (long, roles, for_wide(wide, time)) if is_followed else None
 

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, permutations
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,7 +16,7 @@ from iconet._toml import toml_key, toml_value
 from iconet._words import squeeze
 from iconet.drafting._columns import people_in
 from iconet.drafting._proposal import Proposal, assignment, check, comment
-from iconet.reading import RedcapColumns, Survey
+from iconet.reading import RedcapColumns, Survey, mostly_matches
 from iconet.study import FEW_LEVELS, Clock, Study, arranged, repeats, require_one_row_each, telling_apart, without_arm
 
 # What columns of times are called, the coarsest first. A wave's number comes before a date, since people share it.
@@ -27,8 +27,9 @@ _NAMES = [
     r"month",
     r"week",
     r"(elapsed|study|diary)?day",
+    r".*date",
     r"beep|prompt|signal|notification|obs(ervation)?|trial|instance",
-    r"t|time|.*date|.*timestamp|datetime",
+    r"t|time|.*timestamp|datetime",
 ]
 NEARLY = 0.95  # Of a file's rows. A column that tells so many apart is its time, and the others are repeats.
 
@@ -105,23 +106,28 @@ def for_long(survey: Survey, study: Study) -> Timing:
 def _time_columns(survey: Survey, id: str, answers: set[str]) -> list[str]:
     """The fewest columns that tell a person's rows apart, preferring those that are named like times."""
     table, redcap = survey.table.filter(survey.table[id].is_not_null()), RedcapColumns.of(survey.columns)
-    ranks = {
-        name: _rank(name) for name in survey.columns if name not in (id, *answers) and not table[name].dtype.is_nested()
-    }
-    ranks |= {
-        own.name: len(_NAMES) for own in table if own.dtype in (pl.Date, pl.Datetime) and ranks.get(own.name, 0) is None
-    }
+    others = [own for own in table if own.name not in (id, *answers) and not own.dtype.is_nested()]
+    ranks = {own.name: _rank("date" if own.dtype in (pl.Date, pl.Datetime) else own.name) for own in others}
     named = sorted((name for name, rank in ranks.items() if rank is not None), key=lambda name: ranks[name] or 0)[:8]
     named = [name for name in (redcap.event, redcap.instance) if name] or named
 
     def told_apart(columns: tuple[str, ...]) -> float:
-        timed = table.filter(table[columns[0]].is_not_null() | (columns[0] == redcap.instance))
+        first = table[columns[0]]
+        if len(named) > 1 and (first.dtype == pl.Time or mostly_matches(first, r"^\d\d?:\d\d")):
+            return 0  # The time of day may differ on every row, and still says nothing of their order.
+        timed = table.filter(first.is_not_null() | (first.name == redcap.instance))
         return timed.n_unique([id, *columns]) / len(timed) if 2 * len(timed) > len(table) else 0
 
     choices = {own: told_apart(own) for size in (1, 2, 3) for own in combinations(named, size)}
-    best = next((own for least in (1, NEARLY) for own, share in choices.items() if share >= least), None)
-    other = None if best else telling_apart(table.drop(answers & {*table.columns}), id)
-    return [*(best or filter(None, [other]))]
+    if best := next((own for least in (1, NEARLY) for own, share in choices.items() if share >= least), None):
+        return list(best) if any(redcap) else _coarsest_first(table, id, best)
+    return [*filter(None, [telling_apart(table.drop(answers & {*table.columns}), id)])]
+
+
+def _coarsest_first(table: pl.DataFrame, id: str, columns: tuple[str, ...]) -> list[str]:
+    """As the file's rows are sorted, since sessions may lie within days or days within sessions. Else as given."""
+    by_person = table[[id, *columns]].sort(id, maintain_order=True)
+    return list(next((own for own in permutations(columns) if by_person.equals(by_person.sort(id, *own))), columns))
 
 
 def _as_exported(table: pl.DataFrame, id: str, event: str) -> list[str]:

@@ -44,8 +44,8 @@ def _from_pandas(frame: Any, id: str | None, wanted: Collection[str]) -> Survey:
     # The levels of a MultiIndex are joined, as in phq9_t1.
     parts = (name if isinstance(name, tuple) else [name] for name in frame.columns)
     frame = frame.set_axis(["_".join(filter(None, map(str, each))) for each in parts], axis="columns")
-    if frame.index.name in wanted and frame.index.name not in frame:
-        frame = frame.reset_index()
+    if levels := [name for name in frame.index.names if name in wanted and name not in frame]:
+        frame = frame.reset_index(levels)
     for level in (name for name in frame.index.names if id is None and is_named_as_id(str(name)) and name not in frame):
         if (values := frame.index.get_level_values(level)).has_duplicates:  # A long table, indexed by its people.
             frame = frame.assign(**{level: values})
