@@ -174,6 +174,7 @@ def test_waves_are_streamed_with_each_persons_rows_together(in_parts, monkeypatc
         lambda data: model.forecast(data, set={"poor_sleep": np.arange(300) % 5}),
         lambda data: model.recourse(data, "depression<5", 1),
         model.factor,
+        lambda data: model.effect(data, shift={"lonely": 1}, by=["wave", "factor"])["group", "people", "mean_change"],
     )
     whole = [ask(visits) for ask in questions]
     in_parts(600)

@@ -39,7 +39,7 @@ class Benefits:
     def of(cls, people: People, comparison: Comparison, by: By, progress: Progress) -> Self:
         fitted, cohort = people.fitted, people.cohort
         if fitted.waves:
-            raise InputError('by="benefit" needs one row for each person. With waves, `factor` gives each one\'s gain.')
+            raise InputError('by="benefit" needs one row for each person. Pick one wave with `keep`.')
         if len(by.names) > 1:
             raise InputError('by="benefit" stands alone. To see it within a group, filter the table first.')
         if fitted.estimator.scenario_count == 1:

@@ -23,6 +23,7 @@ from iconet.questions.averages._robust import robust_means
 BY_SCORES = Remark(
     "model", "how these groups differ rests on the model and its posterior, since they follow the scores"
 )
+OF_WAVES = Remark("model", "rests on the model of waves and its posterior")
 OUTSIDE = Remark("assumed", "the model does not know these groups, so they differ only through their causes and scores")
 CURVE = Remark(
     "model", "a continuous cause at one value rests on the model's curve, since nobody holds just that value"
@@ -37,7 +38,7 @@ def means(people: People, comparisons: Sequence[Comparison], groups: Groups, cas
     elif fitted.waves:  # A regression across the rows would mix the two kinds of comparison.
         found = _modelled(replace(people, fitted=fitted.for_averages), comparisons, groups, cases)
         for at, each in enumerate(comparisons):
-            for remark in kinds_of_comparison(fitted, each.both):
+            for remark in (*kinds_of_comparison(fitted, each.both), OF_WAVES):
                 found[at] = found[at].with_remark(remark)
     elif groups.follow_scores:
         found, weights = [], np.bincount(groups.member, people.cohort.design.weights)

@@ -88,8 +88,8 @@ def _paths(fitted: Fitted, comparison: Comparison, through: str | Sequence[str] 
         raise InputError(f"{fitted.estimator.title.capitalize()} has no mediation. Use the default.")
     if fitted.waves:
         raise InputError(
-            "`mediation` needs one row for each person. With waves, give the study an edge to the mediator, and "
-            "compare `effect` with and without `propagate`."
+            "`mediation` needs one row for each person. Pick one wave with `keep`. Or give the study an edge to the "
+            "mediator, and compare `effect` with and without `propagate`."
         )
     if not comparison.change.steps:
         raise InputError('Say what to change, as in set={"arm": 1}, versus={"arm": 0}.')

@@ -90,6 +90,8 @@ class _Tally:
 
         # The fitted people and their design are not at hand, so the posterior's error counts as known exactly.
         df = np.inf if self.fitted.estimator.scenario_count > 1 else np.nan
+        if self.fitted.waves:  # But a diary's errors rest on a few dozen people.
+            df = self.fitted.codebook.people - 1
         weights = np.where(self.totals[:, _ONE, 0] > 0, self.totals[:, _ONE, 0], np.nan)
         moves = dict(zip(self.moved, self.moves.T / weights, strict=True))
         return Means(replace(before, df=df), replace(change, df=df), replace(whole, df=df), changed, moves, [])
