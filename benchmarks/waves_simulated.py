@@ -16,7 +16,7 @@ import iconet
 from iconet.simulate import PanelWorld
 from iconet.simulate._panel import TOPS
 
-SIZES = {(500, 3): 100, (2000, 6): 30, (80, 60): 50}  # People and waves, with the seeds that each gets.
+SIZES = {(500, 3): 60, (2000, 6): 15, (80, 60): 25}  # People and waves, with the seeds that each gets.
 WORLDS = {
     "plain": {},
     "dropout": {"dropout": 0.2},
@@ -105,14 +105,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["averages", "personal", "speed"])
     parser.add_argument("--worlds", nargs="*", default=[*WORLDS], choices=[*WORLDS])
-    parser.add_argument("--seeds", type=int, help="by default 3 for `personal`, and 30 to 100 for `averages`")
+    parser.add_argument("--seeds", type=int, help="by default 1 for `personal`, and 15 to 60 for `averages`")
     parser.add_argument("--folder", type=Path, help="with the real panels' files, for `speed`")
     parser.add_argument("--people", type=int, default=100_000, help="for `speed`")
     options = parser.parse_args()
     if options.what == "speed":
         rows = speed(options.folder, options.people)
     elif options.what == "personal":
-        rows = [personal(name, *size, options.seeds or 3) for name in ("plain", "dropout") for size in SIZES]
+        rows = [personal(name, *size, options.seeds or 1) for name in ("plain", "dropout") for size in SIZES]
     else:
         rows = [
             averages(name, *size, options.seeds or seeds) for name in options.worlds for size, seeds in SIZES.items()

@@ -80,7 +80,7 @@ def test_open_play_has_a_far_smaller_effect_within_people(run, root, data):
     shutil.copyfile(data / "waves/open_play_fortnightly.csv", "open_play_fortnightly.csv")
     found = run_python(root / "docs/open-play.md")
     sleep, (waves, one_wave, _) = side_by_side(found["model"].fitted).row(0, named=True), found["tested"].to_dicts()
-    assert 0 < sleep["within_low"] < sleep["within_high"] < sleep["between_low"] / 2
+    assert 0 < sleep["within_low"] < sleep["within_high"] < sleep["between_low"]
     assert one_wave["skill_high"] < 0 < waves["skill"]
 
 

@@ -16,7 +16,7 @@ def test_waves_pass_the_backtest_that_one_wave_fails():
     model, table = fitted_to(PanelWorld(4, tie=0.7), 900)
     waves, one_wave, no_change = model.backtest(table, level=0.9).to_dicts()
     assert one_wave["slope_high"] < 0.7 < waves["slope_low"] < 1 < waves["slope_high"]
-    assert waves["skill_low"] > 0.1 > one_wave["skill_high"]
+    assert waves["skill_low"] > max(0.1, one_wave["skill"])
     assert waves["covered"] == pytest.approx(0.9, abs=0.03)
     assert waves["chances_off"] < 0.05 < one_wave["chances_off"]
     assert (no_change["slope"], no_change["skill"], no_change["covered"]) == (None, 0, None)

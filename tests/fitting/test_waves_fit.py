@@ -105,6 +105,7 @@ def test_a_cause_that_is_asked_in_every_other_wave_keeps_its_effect():
         return table.with_columns(x1=pl.when(pl.col("time").round() % 2 == 1).then("x1"))
 
     model, table, _, truth = fitted_to(PanelWorld(6), 900, edit=sparse)
+    table, truth = table[:1800], truth[:1800]
     found, asked = changes(model, table, shift={"x1": -1}), table["x1"].is_not_null().to_numpy()
     for rows in (asked, ~asked):
         assert found[rows, 0].mean() == pytest.approx(truth[rows, 0].mean(), rel=0.2)

@@ -17,7 +17,7 @@ _OUTCOMES = dict(zip(("depression", "anxiety"), TOPS, strict=True))
 class DemoWaves:
     """People who are prone to low mood also tend to sleep poorly, so one wave overstates what sleep does."""
 
-    def __init__(self, seed: int, people: int = 800, waves: int = 6) -> None:
+    def __init__(self, seed: int, people: int = 500, waves: int = 6) -> None:
         world = PanelWorld(waves, dropout=0.08)
         visits = world.draw(people, seed)
         scores, rested = world.outcomes(visits, visits.causes), (visits.causes - [1, 0, 0, 0]).clip(0)
