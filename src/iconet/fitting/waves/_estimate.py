@@ -25,7 +25,7 @@ from iconet.model.waves._system import Rows, Structure
 
 # The rows or the people, whichever are more, of the first two rounds and of the third. A fourth takes everyone.
 FIRST_PART, SECOND_PART = (3000, 100), (20_000, 500)
-PASSES = 8, 25, 30, 2  # The most in each round. In the last, each step leaves about a fifth of the distance to go.
+PASSES = 8, 25, 20, 2  # The most in each round. In the last, each step leaves about a fifth of the distance to go.
 TOLERANCE = 0.2  # A round ends when it expects to gain less log likelihood than this.
 
 

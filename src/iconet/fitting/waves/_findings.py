@@ -1,6 +1,7 @@
 """What a fitted model of waves says of people as a whole: their factor, how far gains differ, and its form."""
 
 import numpy as np
+from scipy.optimize import approx_fprime
 from scipy.special import chdtrc
 
 from iconet._arrays import Bools, Floats
@@ -35,14 +36,12 @@ def supported_kinds(
     terms: Terms, rows: Rows, prior: Prior, vector: Floats, information: Floats, within: Effects
 ) -> Bools:
     """For each `Kind`, by Wald tests."""
-    sd, slopes = gain_sd(prior.parameters(vector), rows), np.zeros(len(vector))
-    for at in range(prior.coefficients.stop, len(vector)):
-        slopes[at] = (gain_sd(prior.parameters(vector + 1e-6 * (np.arange(len(vector)) == at)), rows) - sd) / 1e-6
+    slopes = approx_fprime(vector, lambda moved: gain_sd(prior.parameters(moved), rows))
     error = np.linalg.norm(covariance_root(prior.variance, information) @ slopes)
     found = {
         Kind.LINES: True,
         Kind.CURVES: _is_curved(terms, within),
-        Kind.PERSONAL: terms.followed.any() and sd > CLEAR_GAINS * error,
+        Kind.PERSONAL: terms.followed.any() and gain_sd(prior.parameters(vector), rows) > CLEAR_GAINS * error,
     }
     return np.array([found.get(kind, False) for kind in Kind], bool)
 
