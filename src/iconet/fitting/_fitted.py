@@ -6,10 +6,11 @@ import numpy as np
 
 from iconet._recipe import Recipe
 from iconet.model import Child, Estimator, Imputer, Support, Ties
+from iconet.model.waves import WavesModel
 from iconet.study import Codebook, Study
 
 # The endings of the names of arrays in which NaN or infinity has a meaning.
-_OPEN = ("/input_levels", "/outcome_ends")
+_OPEN = ("/input_levels", "/outcome_ends", ".terms.starts")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,22 @@ class Fitted:
         if self.overlap_estimator:
             folders["without_overlap/estimator"] = self.overlap_estimator.to_arrays()
         return {f"{folder}/{name}": array for folder, named in folders.items() for name, array in named.items()}
+
+    @property
+    def waves(self) -> WavesModel | None:
+        """The estimator, in a study with `time`."""
+        return self.estimator if isinstance(self.estimator, WavesModel) else None
+
+    @property
+    def for_averages(self) -> "Fitted":
+        """With waves, an average is the mean of the what-ifs under effects that are not shrunk."""
+
+        def unshrunk(estimator: Estimator) -> Estimator:
+            return estimator.comparing("within") if isinstance(estimator, WavesModel) else estimator
+
+        children = tuple(replace(child, estimator=unshrunk(child.estimator)) for child in self.children)
+        rest = self.overlap_estimator and unshrunk(self.overlap_estimator)
+        return replace(self, estimator=unshrunk(self.estimator), overlap_estimator=rest, children=children)
 
     @property
     def is_finite(self) -> bool:

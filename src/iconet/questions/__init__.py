@@ -7,16 +7,21 @@ weigh and average what they give, and `_result` holds the answer. Questions abou
 from iconet.questions._abduction import Group, each_group, groups
 from iconet.questions._change import Change, Step, Values
 from iconet.questions._figures import MODELLED, NOTICEABLE, act
+from iconet.questions._forecast import for_each_row, forecast, time_ahead
 from iconet.questions._goal import Goal, usual_goal
+from iconet.questions._history import latest, model_of_waves, unscored
+from iconet.questions._levers import Plans
 from iconet.questions._people import factor, predict, what_if
 from iconet.questions._prediction import Counterfactuals
 from iconet.questions._priorities import Priority, priorities
-from iconet.questions._recourse import IF_ASSUMED, recourse
+from iconet.questions._recourse import AMONG_CHANGERS, IF_ASSUMED, recourse
 from iconet.questions._result import Asked, Result
+from iconet.questions._summaries import nearest_interval
 from iconet.questions._twins import twins
 from iconet.questions.averages import By, Cases, Cuts, dose_response, effect, mediation, population, sensitivity
 
 __all__ = [
+    "AMONG_CHANGERS",
     "IF_ASSUMED",
     "MODELLED",
     "NOTICEABLE",
@@ -28,6 +33,7 @@ __all__ = [
     "Cuts",
     "Goal",
     "Group",
+    "Plans",
     "Priority",
     "Result",
     "Step",
@@ -37,14 +43,21 @@ __all__ = [
     "each_group",
     "effect",
     "factor",
+    "for_each_row",
+    "forecast",
     "groups",
+    "latest",
     "mediation",
+    "model_of_waves",
+    "nearest_interval",
     "population",
     "predict",
     "priorities",
     "recourse",
     "sensitivity",
+    "time_ahead",
     "twins",
+    "unscored",
     "usual_goal",
     "what_if",
 ]

@@ -43,7 +43,7 @@ def dose_response(fitted: Fitted, cohort: Cohort, progress: Progress) -> pl.Data
     modelled, names = people.posterior_means(measure, bands, len(steps)), bands.labels["group"]
     weights = np.bincount(bands.member, cohort.design.weights) * ~np.isnan(modelled[:, 0, 0])
     levels = overall + modelled - np.average(np.nan_to_num(modelled), 0, weights)
-    is_shown = (np.bincount(bands.member) >= FEWEST) & (weights > 0) & names.is_not_null().to_numpy()
+    is_shown = (people.census([], bands.member).people >= FEWEST) & (weights > 0) & names.is_not_null().to_numpy()
     rows = [
         (steps[s].cause.name, steps[s].value, names[b], codebook.outcomes[k].name, mean)
         for (s, b, k), mean in np.ndenumerate(levels.clip(*codebook.ends).swapaxes(0, 1))

@@ -80,12 +80,13 @@ class Groups(NamedTuple):
         values, words = zip(*(_values(column, by.cuts.get(column.name), cohort) for column in columns), strict=True)
         labels, member = numbered(values)
         apart = [own for column, own in zip(columns, values, strict=True) if column.causes.isdisjoint(comparison.named)]
+        times = fitted.codebook.clock.names if fitted.codebook.clock else []
         return cls(
             _named(labels, by.names, words),
             member,
             numbered(apart)[1] if apart else None,
             any(column.is_of_an_outcome for column in columns),
-            any(not column.causes and not column.is_of_an_outcome for column in columns),
+            any(not (column.causes or column.is_of_an_outcome or column.name in times) for column in columns),
         )
 
 
@@ -102,7 +103,10 @@ def factor_bands(fitted: Fitted, cohort: Cohort) -> pl.Series:
     """Thirds of the scale of percentiles. Few scores leave most people near its middle."""
     if not fitted.estimator.factor_width:
         raise InputError(f"This model has no factor to group by: {fitted.codebook.why_no_factor}.")
-    percentiles = pl.concat([factor(fitted, coded, 0.5, unwatched).table["percentile"] for coded in cohort])
+    percentiles = pl.zeros(cohort.survey.size, eager=True)
+    for coded in cohort:
+        own = factor(fitted, coded, 0.5, unwatched).table["percentile"]
+        percentiles.scatter(coded.places, own.gather(coded.panel.by_appearance) if coded.waves else own)
     return thirds("factor").gather((percentiles * 3 // 100).clip(0, 2).cast(pl.UInt32))
 
 

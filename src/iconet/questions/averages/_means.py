@@ -1,12 +1,14 @@
 """The means behind every average: doubly robust where the people at hand identify them, and else the model's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from iconet._arrays import Bools, Floats
 from iconet._notes import Remark
 from iconet.questions._figures import ARITHMETIC, MODELLED, WITHOUT_OVERLAP, Figure, further_figures, moved
+from iconet.questions._history import kinds_of_comparison
 from iconet.questions._prediction import Counterfactuals
 from iconet.questions._remarks import RULED_OUT, ruled_out
 from iconet.questions._support import unsupported
@@ -21,6 +23,7 @@ from iconet.questions.averages._robust import robust_means
 BY_SCORES = Remark(
     "model", "how these groups differ rests on the model and its posterior, since they follow the scores"
 )
+OF_WAVES = Remark("model", "rests on the model of waves and its posterior")
 OUTSIDE = Remark("assumed", "the model does not know these groups, so they differ only through their causes and scores")
 CURVE = Remark(
     "model", "a continuous cause at one value rests on the model's curve, since nobody holds just that value"
@@ -32,6 +35,11 @@ def means(people: People, comparisons: Sequence[Comparison], groups: Groups, cas
     fitted = people.fitted
     if fitted.estimator.scenario_count == 1:  # A method with no posterior is averaged as it was published.
         found = _modelled(people, comparisons, groups, cases)
+    elif fitted.waves:  # A regression across the rows would mix the two kinds of comparison.
+        found = _modelled(replace(people, fitted=fitted.for_averages), comparisons, groups, cases)
+        for at, each in enumerate(comparisons):
+            for remark in (*kinds_of_comparison(fitted, each.both), OF_WAVES):
+                found[at] = found[at].with_remark(remark)
     elif groups.follow_scores:
         found, weights = [], np.bincount(groups.member, people.cohort.design.weights)
         wholes = means(people, comparisons, Groups.everyone(people.size), cases)

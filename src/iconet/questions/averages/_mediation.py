@@ -86,6 +86,11 @@ def _paths(fitted: Fitted, comparison: Comparison, through: str | Sequence[str] 
     """The mediators, and all the causes that follow the change or them, which the total effect does not adjust for."""
     if fitted.estimator.scenario_count == 1:
         raise InputError(f"{fitted.estimator.title.capitalize()} has no mediation. Use the default.")
+    if fitted.waves:
+        raise InputError(
+            "`mediation` needs one row for each person. Pick one wave with `keep`. Or give the study an edge to the "
+            "mediator, and compare `effect` with and without `propagate`."
+        )
     if not comparison.change.steps:
         raise InputError('Say what to change, as in set={"arm": 1}, versus={"arm": 0}.')
     settings = [step for step in comparison.both.steps if step.verb == "set"]

@@ -20,7 +20,7 @@ from iconet.questions.averages._grouping import Groups
 from iconet.questions.averages._response import Scores
 from iconet.questions.averages._risks import Cases
 from iconet.questions.averages._rows import table_of
-from iconet.study import Cohort, drawn
+from iconet.study import Cohort
 
 # Of the sample for a figure that has no interval. With the most people, a share is right to 0.7 points.
 _MOST_PEOPLE, _FEWEST_PEOPLE, _WHAT_IFS = 20_000, 2_000, 1_000_000
@@ -74,17 +74,24 @@ class People:
         counts, moments = np.zeros((groups, 1 + len(comparisons) + outcomes), int), np.zeros((3, outcomes))
         origin = np.array([outcome.reach[0] for outcome in self.fitted.codebook.outcomes])  # Keeps the squares small.
         for coded in self.cohort:
-            own, counted = member[coded.start :][: len(coded.ids)], answerable(self.fitted, coded)
+            own, counted = member[coded.places], answerable(self.fitted, coded)
             known = ~np.isnan(coded.observed) & counted[:, None]
             flags = [counted, *(each.differs(coded.causes) & counted for each in comparisons), *known.T]
-            counts += np.transpose([np.bincount(own[each], minlength=groups) for each in flags])
+            if coded.waves:  # A person counts once in a group, however many of their rows lie in it.
+                cells = coded.waves.person * groups + own
+                counts += np.transpose(
+                    [np.bincount(np.unique(cells[each]) % groups, minlength=groups) for each in flags]
+                )
+            else:
+                counts += np.transpose([np.bincount(own[each], minlength=groups) for each in flags])
             scores = np.where(known, coded.observed - origin, 0)
             moments += [coded.design.weights @ each for each in (known, scores, scores**2)]
         people, changed, with_outcome = counts[:, 0], counts[:, 1:-outcomes].T, counts[:, -outcomes:]
         mean, square = moments[1:] / np.where(moments[0] > 0, moments[0], np.nan)
         n = np.where(with_outcome.sum(0) > 1, with_outcome.sum(0), np.nan)
         sds = np.sqrt((square - mean**2).clip(0) * n / (n - 1))
-        return Census(people, changed, with_outcome, sds, on_the_sample(self.fitted, self.cohort, int(people.sum())))
+        answered = self.size if self.fitted.waves else int(people.sum())
+        return Census(people, changed, with_outcome, sds, on_the_sample(self.fitted, self.cohort, answered))
 
     def posterior_means(
         self, measure: Callable[[Counterfactuals], Floats], groups: Groups, questions: int = 1
@@ -94,7 +101,7 @@ class People:
         It is over a random sample, which is smaller where `measure` asks many `questions`. A person for whom it gives
         NaN is left out of that mean.
         """
-        chosen = drawn(self.size, int(np.clip(_WHAT_IFS // questions, _FEWEST_PEOPLE, _MOST_PEOPLE))).to_numpy()
+        chosen = self.cohort.sampled(int(np.clip(_WHAT_IFS // questions, _FEWEST_PEOPLE, _MOST_PEOPLE)))
         cohort, member = self.cohort.only(chosen), groups.member[chosen]
 
         def sums(group: Group) -> Floats:

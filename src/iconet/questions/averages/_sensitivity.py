@@ -89,6 +89,10 @@ def _questions(fitted: Fitted, change: Change, versus: Change) -> list[Compariso
     varies = [np.isfinite(fitted.ties.given_the_others(j)[0]) for j in range(len(causes))]
     if rare := [causes[j].name for j in named if not varies[j]]:
         raise InputError(f"Nearly everyone in fitting gave the same answer to {rare[0]}, so it has no tie to measure.")
+    if fitted.waves:
+        varies = [own and not followed for own, followed in zip(varies, fitted.waves.followed, strict=True)]
+        if not any(varies[j] for j in named or (j for j, cause in enumerate(causes) if not cause.fixed)):
+            raise InputError("No tie with the factor can bias the effect of a cause that is compared within people.")
     if named:
         return [Comparison(Change(change.steps, False), Change(versus.steps, False))]
     questions = []
