@@ -112,8 +112,9 @@ def test_people_are_grouped_by_bands_of_the_factor(fitted, table):
 
 
 def test_with_no_outcomes_groups_that_the_model_does_not_know_are_said_to_be_so(fitted, table):
-    notes = fitted.effect(table.with_columns(mood=None, worry=None), {"sleep": 0}, by="site")["note"]
-    assert notes.str.contains("does not know these groups; rests on the model").all()
+    found = fitted.effect(table.with_columns(mood=None, worry=None), {"sleep": 0}, by="site")
+    assert found["note"].str.contains("does not know these groups.*rests on the model").all()
+    assert found["low", "difference_low", "p_groups"].count().row(0) == (0, 0, 0)
 
 
 def test_too_many_groups_are_refused(fitted, table):

@@ -237,3 +237,29 @@ def test_averages_say_what_waves_cannot_give(cohort, trial):
     ):
         with pytest.raises(iconet.InputError, match=message):
             ask()
+
+
+def test_groups_of_people_have_effects_of_their_own_that_add_up():
+    """Sleep is tied to the level and acts on women only, as does the arm. Work acts at one site, which is no cause."""
+    rng, person, wave = np.random.default_rng(0), np.arange(2400) // 4, np.arange(2400) % 4
+    (woman, site, arm), level = rng.integers(0, 2, (3, 600))[:, person], rng.normal(size=600)[person]
+    sleep, work = (2 + level / 2 + rng.normal(size=2400)).round().clip(0, 4), rng.normal(size=2400)
+    y = 2 * level + woman * (sleep - 2 * arm * (wave > 0)) + site * work + rng.normal(size=2400)
+    columns = {"sleep": sleep, "work": work, "woman": woman, "site": site, "arm": arm, "y": y}
+    table = pl.DataFrame({"id": person, "wave": wave} | columns)
+    causes = {"sleep": {}, "work": {}, "woman": {"fixed": True}, "arm": {"randomised": True, "starts": 1}}
+    model = iconet.fit(table, {"id": "id", "time": "wave", "causes": causes, "outcomes": {"y": {}}}, quiet=True)
+    for change, by, truth in (
+        ({"set": {"sleep": 3}, "versus": {"sleep": 2}}, "woman", 1),
+        ({"shift": {"work": 1}}, "site", 1),
+        ({"shift": {"work": 1}}, "woman", 0),
+        ({"set": {"arm": 1}, "versus": {"arm": 0}}, "woman", -1.5),
+    ):
+        found = model.effect(table, **change, by=by, case="y>1")
+        second = found.row(1, named=True)
+        assert second["difference_low"] < truth < second["difference_high"] < second["difference_low"] + 0.9
+        assert found["mean_change"].dot(found["people"]) / 600 == pytest.approx(
+            model.effect(table, **change)["mean_change"][0]
+        )
+    control = table.filter(arm=0, woman=1)["y"]
+    assert second["prevalence_before"] == pytest.approx((control > 1).mean(), abs=0.05)

@@ -81,6 +81,8 @@ class Groups(NamedTuple):
         labels, member = numbered(values)
         apart = [own for column, own in zip(columns, values, strict=True) if column.causes.isdisjoint(comparison.named)]
         times = fitted.codebook.clock.names if fitted.codebook.clock else []
+        if {*by.names} <= {*times} and np.isfinite(fitted.codebook.starts[list(comparison.named)]).all():
+            apart = []  # The model of waves has an arm's effect at each time.
         return cls(
             _named(labels, by.names, words),
             member,

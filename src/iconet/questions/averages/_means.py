@@ -13,6 +13,7 @@ from iconet.questions._prediction import Counterfactuals
 from iconet.questions._remarks import RULED_OUT, ruled_out
 from iconet.questions._support import unsupported
 from iconet.questions.averages._comparison import Comparison, Means
+from iconet.questions.averages._group_slopes import with_group_slopes
 from iconet.questions.averages._grouping import Groups
 from iconet.questions.averages._identified import UNSHOWN, obstacles, usable
 from iconet.questions.averages._modelled import modelled_means
@@ -24,7 +25,7 @@ BY_SCORES = Remark(
     "model", "how these groups differ rests on the model and its posterior, since they follow the scores"
 )
 OF_WAVES = Remark("model", "rests on the model of waves and its posterior")
-OUTSIDE = Remark("assumed", "the model does not know these groups, so they differ only through their causes and scores")
+OUTSIDE = Remark("assumed", "the model does not know these groups, so they get its common effect and no interval")
 CURVE = Remark(
     "model", "a continuous cause at one value rests on the model's curve, since nobody holds just that value"
 )
@@ -36,10 +37,7 @@ def means(people: People, comparisons: Sequence[Comparison], groups: Groups, cas
     if fitted.estimator.scenario_count == 1:  # A method with no posterior is averaged as it was published.
         found = _modelled(people, comparisons, groups, cases)
     elif fitted.waves:  # A regression across the rows would mix the two kinds of comparison.
-        found = _modelled(replace(people, fitted=fitted.for_averages), comparisons, groups, cases)
-        for at, each in enumerate(comparisons):
-            for remark in (*kinds_of_comparison(fitted, each.both), OF_WAVES):
-                found[at] = found[at].with_remark(remark)
+        found = _of_waves(replace(people, fitted=fitted.for_averages), comparisons, groups, cases)
     elif groups.follow_scores:
         found, weights = [], np.bincount(groups.member, people.cohort.design.weights)
         wholes = means(people, comparisons, Groups.everyone(people.size), cases)
@@ -50,7 +48,7 @@ def means(people: People, comparisons: Sequence[Comparison], groups: Groups, cas
         found = _robust_where_possible(people, comparisons, groups, cases)
     columns = [cases.case.outcome] if cases else slice(None)
     return [
-        own.with_remark(RULED_OUT, ruled_out(fitted, each.both)[columns] & ~own.change.value.any(0))
+        _unless_unknown(own).with_remark(RULED_OUT, ruled_out(fitted, each.both)[columns] & ~own.change.value.any(0))
         for own, each in zip(found, comparisons, strict=True)
     ]
 
@@ -88,6 +86,25 @@ def on_support(found: Means, shares: Floats) -> Means:
 def _modelled(people: People, comparisons: Sequence[Comparison], groups: Groups, cases: Cases | None) -> list[Means]:
     found = modelled_means(people, comparisons, groups, cases) if comparisons else []
     return [own.with_remark(OUTSIDE, groups.outside) for own in found]
+
+
+def _unless_unknown(found: Means) -> Means:
+    """The posterior says nothing of groups that the model does not know, so their intervals would be far too narrow."""
+    is_unknown = np.zeros(found.change.value.shape, bool)
+    for cells, remark in found.remarks:
+        is_unknown |= cells & (remark == OUTSIDE)
+    return found._replace(change=replace(found.change, df=np.where(is_unknown, np.nan, found.change.df)))
+
+
+def _of_waves(people: People, comparisons: Sequence[Comparison], groups: Groups, cases: Cases | None) -> list[Means]:
+    has_slopes, found = groups.strata is not None and groups.strata.any() and not groups.follow_scores, []
+    modelled = _modelled(people, comparisons, groups._replace(outside=False) if has_slopes else groups, cases)
+    for own, comparison in zip(modelled, comparisons, strict=True):
+        own = with_group_slopes(own, people, comparison, groups, cases) if has_slopes else own
+        for remark in (*kinds_of_comparison(people.fitted, comparison.both), OF_WAVES):
+            own = own.with_remark(remark)
+        found.append(own)
+    return found
 
 
 def _robust_where_possible(
