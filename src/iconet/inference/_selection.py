@@ -28,12 +28,8 @@ def select_terms(
     changed: Sequence[int],
     left_out: Collection[int] = (),
     groups: Ints | None = None,
-    mediators: Collection[int] = (),
 ) -> Terms:
-    """For any change in the causes `changed`.
-
-    Each of the `groups`, [person], gets effects of its own, and each of the `mediators` a curve at each of their values.
-    """
+    """For any change in the causes `changed`. Each of the `groups`, [person], gets effects of its own."""
     sample = table.sample
     if Margins not in table.kept:
         table.kept[Margins] = [Margins.of(j, sample.causes[:, j], scale) for j, scale in enumerate(scales)]
@@ -45,11 +41,6 @@ def select_terms(
         effect |= {(bend,): Prior.LEVEL if each.levels else Prior.SHAPE for bend in each.levels or each.curves}
     for one, other in combinations(own, 2):
         effect |= dict.fromkeys(product(one.lines, other.lines), Prior.SHAPE)
-
-    for mediator in (table.kept[Margins][j] for j in mediators):
-        bends, changes = mediator.levels or mediator.curves, [(), *((line,) for each in own for line in each.lines)]
-        effect |= {(*term, line): Prior.FLAT for term in changes for line in mediator.lines}
-        effect |= {(*term, bend): Prior.LEVEL if mediator.levels else Prior.SHAPE for term in changes for bend in bends}
 
     member, indicators = None if groups is None else groups[sample.places], list[Margin]()
     if groups is not None and member is not None:

@@ -46,8 +46,7 @@ def mediation(
 
     scales, table = [cause.scale for cause in fitted.codebook.causes], people.table
     others = sorted({*left_out} - {*mediators})
-    without = select_terms(table, scales, comparison.named, left_out)
-    with_mediators = select_terms(table, scales, comparison.named, others, mediators=mediators)
+    without, with_mediators = (select_terms(table, scales, comparison.named, own) for own in (left_out, others))
     total = Problem(people.response(outcomes, left_out), without, [contrast_of(comparison)])
     found = mediated(table, total, people.response(outcomes, others), with_mediators)
 
