@@ -305,9 +305,10 @@ class Model:
         (['depression', 'anxiety'], [2.0, 1.0])
         """
         codebook, level = self.fitted.codebook, checked_level(level)
-        change = Change.of(codebook, set, shift, at_most, at_least, propagate)
-        other, grouping = Change.of(codebook, versus, propagate=propagate), By.of(by, cuts)
+        change = Change.of(codebook, set, shift, at_most, at_least, propagate, by_row=True)
+        other, grouping = Change.of(codebook, versus, propagate=propagate, by_row=True), By.of(by, cuts)
         cohort = self._averaged(data, grouping.names, [baseline] if baseline else [])
+        change, other = change.among(cohort.passes), other.among(cohort.passes)
         cases = Cases.of(case, baseline, cohort)
         with progress_bar("Averaging") as progress:
             result = questions.effect(self.fitted, cohort, change, other, grouping, cases, level, progress)

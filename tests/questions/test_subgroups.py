@@ -140,3 +140,18 @@ def test_the_command_takes_several_columns_and_their_cuts(run, fitted, table):
         "takes numbers"
         in run("effect", "m.iconet", "p.csv", "--set", "arm=1", "--by", "age", "--cuts", "x", status=2).err
     )
+
+
+@pytest.mark.parametrize("outcomes", [{}, {"y": None, "z": None}], ids=["doubly robust", "from the model"])
+def test_a_value_for_each_row_gives_what_the_same_rule_does(table, outcomes):
+    table = table.head(600)
+    study = {"keep": {"coin": 1}, "causes": {"sleep": {}, "age": {}}, "outcomes": {"y": {}, "z": {}}}
+    model = iconet.fit(table, study, quiet=True)
+    table = table.with_columns(table["age"].set(table["score"] < 0.1, None), **outcomes)
+    rule, each = (
+        model.effect(table, **change, by="site", case="y>1")["people_changed", "mean_change", "risk_difference"]
+        for change in ({"at_most": {"sleep": 2}}, {"set": {"sleep": table["sleep"].clip(None, 2)}})
+    )
+    assert each.to_numpy() == pytest.approx(rule.to_numpy(), nan_ok=True)
+    with pytest.raises(iconet.InputError, match="each of the 600 rows"):
+        model.effect(table, {"sleep": [1, 2]})

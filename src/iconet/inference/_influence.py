@@ -19,8 +19,8 @@ from iconet.inference._table import Response, Rows, Table
 from iconet.inference._terms import Term, Terms
 from iconet.inference._variance import summed
 
-#: What a change makes of people's causes, [row, cause].
-Policy: TypeAlias = Callable[[Floats], Floats]
+#: What a change makes of some rows' causes, [row, cause].
+Policy: TypeAlias = Callable[[Rows], Floats]
 ALONE = 0.99  # The leverage from which a person's residual says nothing of their noise.
 
 
@@ -39,8 +39,8 @@ class Problem:
     terms: Terms
     contrasts: Sequence[Contrast]
     groups: Ints | None = None  # [person], numbered from 0
-    #: Further sets of people whose weight is wanted, each from their answers, [person, cause].
-    domains: Sequence[Callable[[Floats], Bools]] = ()
+    #: Further sets of people whose weight is wanted, each [person].
+    domains: Sequence[Callable[[Rows], Bools]] = ()
     #: If each row's contrasts count so many times, [row]. The totals are then only the weighted residuals' part.
     multiplier: Callable[[Rows], Floats] | None = None
 
@@ -58,7 +58,7 @@ class Problem:
         found[0] = summed(basis.T, group, self.group_count, weights)
         weights = weights * self.multiplier(rows) if self.multiplier else weights
         for own, contrast in zip(found[1:], self.contrasts, strict=True):
-            new, old = (policy(rows.causes) if policy else rows.causes for policy in contrast)
+            new, old = (policy(rows) if policy else rows.causes for policy in contrast)
             differences = self.terms.differences(new, old, rows.row_places)
             own[:, self.terms.moving] = summed(differences.T, group, self.group_count, weights)
         return found.reshape(-1, len(basis))
@@ -66,7 +66,7 @@ class Problem:
     def weights(self, rows: Rows) -> Floats:
         """Each person's weight in each group and then in each domain, [person, set]."""
         members = self.group_of(rows.places)[:, None] == np.arange(self.group_count)
-        sets = np.column_stack([members, *(domain(rows.answers) for domain in self.domains)])
+        sets = np.column_stack([members, *(domain(rows) for domain in self.domains)])
         return sets * np.bincount(rows.owners, rows.weights, len(rows.places))[:, None]
 
 
@@ -165,8 +165,8 @@ class Influence:
         found[:, 0] = means
         if self.problem.multiplier is None:
             for at, (new, old) in enumerate(self.problem.contrasts, 1):
-                found[:, at] += self.regression.changes(rows, new(rows.causes)) if new else 0
-                found[:, at] -= self.regression.changes(rows, old(rows.causes)) if old else 0
+                found[:, at] += self.regression.changes(rows, new(rows)) if new else 0
+                found[:, at] -= self.regression.changes(rows, old(rows)) if old else 0
         return found
 
     def _weighted_residuals(self, basis: Floats, residuals: Floats) -> Floats:

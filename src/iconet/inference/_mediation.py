@@ -55,7 +55,7 @@ class _DirectEffects:
     contrast: Contrast
 
     def observed(self, rows: Rows) -> Floats:
-        new, old = (self.regression.changes(rows, policy(rows.causes)) if policy else 0.0 for policy in self.contrast)
+        new, old = (self.regression.changes(rows, policy(rows)) if policy else 0.0 for policy in self.contrast)
         return np.subtract(new, old)
 
     def predicted(self, causes: Floats, places: Ints) -> Floats:

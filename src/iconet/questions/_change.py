@@ -85,7 +85,7 @@ class Change:
                     raise InputError(f"The answers of {cause.name} have no order, so it can only be set.")
                 if np.ndim(given) and not by_row:
                     raise InputError(
-                        f"Give {cause.name} one value. Only `what_if` and `forecast` take one for each row."
+                        f"Give {cause.name} one value. Only `what_if`, `forecast` and `effect` take one for each row."
                     )
                 steps[j, verb] = _step(j, cause, verb, given)
                 if verb == "at_most" and (j, "at_least") in steps and steps[j, "at_least"].value > steps[j, verb].value:
@@ -107,6 +107,13 @@ class Change:
                 f"The change has {count(self.rows or 0, 'value', 'values')} for a cause. Give one, or one for each of "
                 f"the {count(rows, 'row', 'rows')}{or_else}."
             )
+
+    def among(self, chosen: Bools | None) -> "Change":
+        """For the chosen rows of a table, if it has a value for each of them all."""
+        if chosen is None or self.rows is None:
+            return self
+        self.require_rows(len(chosen))
+        return self.at(np.flatnonzero(chosen))
 
     def at(self, rows: Ints) -> "Change":
         """For these of the rows that it has values for."""

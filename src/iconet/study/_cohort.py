@@ -28,6 +28,7 @@ class Cohort:
     need_outcomes: bool = True
     outside: Bools | None = None  # [person]: who fails the study's filter
     remarks: tuple[str, ...] = ()  # on who is in it, for an average's note
+    passes: Bools | None = None  # for an average, [row of the table that was given]: whether it is in the cohort
 
     @classmethod
     def each_of(cls, survey: Survey, study: Study, codebook: Codebook, need_outcomes: bool = True) -> Self:
@@ -48,9 +49,10 @@ class Cohort:
                 None if codebook.clock else codebook.sampling.read_domain(survey, passes),
             )
             remarks.append(f"without the {count(others, 'row', 'rows')} that the study's `keep` leaves out")
+        inside = passes.to_numpy() | (not passes.any())
         if not codebook.clock and (column := codebook.id_in(survey)) and (several := len(repeats(ids(survey, column)))):
             remarks.append(f"{count(several, 'id has', 'ids have')} several rows, each of which counts as a person")
-        return cls(codebook, survey, design or codebook.design(survey), remarks=tuple(remarks))
+        return cls(codebook, survey, design or codebook.design(survey), remarks=tuple(remarks), passes=inside)
 
     @cached_property
     def timeline(self) -> Timeline | None:

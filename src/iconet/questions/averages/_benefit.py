@@ -40,6 +40,8 @@ class Benefits:
         fitted, cohort = people.fitted, people.cohort
         if fitted.waves:
             raise InputError('by="benefit" needs one row for each person. Pick one wave with `keep`.')
+        if comparison.both.rows is not None:
+            raise InputError('by="benefit" needs the same change for everyone. Give each cause one value.')
         if len(by.names) > 1:
             raise InputError('by="benefit" stands alone. To see it within a group, filter the table first.')
         if fitted.estimator.scenario_count == 1:

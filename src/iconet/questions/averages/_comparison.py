@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from iconet._arrays import Bools, Floats
+from iconet._arrays import Bools, Floats, Ints
 from iconet._notes import Remark
 from iconet.fitting import Fitted
 from iconet.inference import Estimate
@@ -35,6 +35,10 @@ class Comparison:
     def followers(self, fitted: Fitted) -> tuple[int, ...]:
         flows = (child for each in (self.change, self.versus) for child in each.followers(fitted.children))
         return tuple(sorted({child.position for child in flows}))
+
+    def at(self, places: Ints) -> "Comparison":
+        """For these of the people, where a change has a value for each."""
+        return Comparison(self.change.at(places), self.versus.at(places))
 
     def differs(self, answers: Floats) -> Bools:
         return self.change.differs(self.versus, answers)

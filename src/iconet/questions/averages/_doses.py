@@ -35,7 +35,7 @@ def dose_response(fitted: Fitted, cohort: Cohort, progress: Progress) -> pl.Data
     if fitted.estimator.factor_width:
         bands = Groups(*numbered([factor_bands(fitted, cohort)]))
 
-    def measure(some: Counterfactuals) -> Floats:
+    def measure(some: Counterfactuals, _: object) -> Floats:
         return np.stack([some.group.mean(some.scores + some.under(Change((step,)))) for step in steps], 1)
 
     found = means(people, [Comparison(Change((step,))) for step in steps], everyone)

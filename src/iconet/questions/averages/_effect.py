@@ -120,11 +120,12 @@ class _Effects:
         """[group; the share unsupported, and then what the yardstick tie adds with either sign; outcome]."""
         slopes = [-self.tie.slope, self.tie.slope] if isinstance(self.tie, Yardstick) else []
 
-        def measure(some: Counterfactuals) -> Floats:
+        def measure(some: Counterfactuals, places: Ints) -> Floats:
+            comparison = self.comparison.at(places)
             found = np.empty((len(some.group.people), 1 + len(slopes), len(self._census.sds)))
-            found[:, 0] = is_unsupported(some, self.comparison)[:, None]
+            found[:, 0] = is_unsupported(some, comparison)[:, None]
             if slopes:
-                found[:, 1:] = moves_with_ties(some, self.comparison, slopes)
+                found[:, 1:] = moves_with_ties(some, comparison, slopes)
             return found
 
         return self.people.posterior_means(measure, self.groups)

@@ -59,6 +59,7 @@ def _contrasts(people: People, comparison: Comparison, groups: Groups, cases: Ca
     AVERAGE_TERMS.check(terms := 2 * (lines + PERIODS) * (int(groups.strata.max()) + 1), "This average needs")
     coded, places = cohort.some(CELLS // terms), np.flatnonzero(cohort.sampled(CELLS // terms))
     assert coded.waves
+    comparison = comparison.at(places)
     member, weights, person = groups.member[places], coded.design.weights, coded.waves.person
     causes, sizes = _filled(coded.causes, person), np.bincount(member, weights, count)
     basis = partial(_basis, codebook, comparison.followers(people.fitted), coded.waves.time, groups.strata[places])

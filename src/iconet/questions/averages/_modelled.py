@@ -50,10 +50,10 @@ class _Tally:
 
     def measure(self, plain: Counterfactuals, drawn: Counterfactuals | None) -> tuple[Floats, Floats, Floats]:
         """Each person's parts, [person, part, column]; and each group's sums of `deviations` and of `moves`."""
-        group, scores = plain.group, self._scores(plain)
+        group, scores, comparison = plain.group, self._scores(plain), self.comparison.at(plain.group.places)
         parts = np.ones((len(group.people), *self.totals.shape[1:]))
         parts[:, _BEFORE], parts[:, _CHANGE] = map(group.mean, scores)
-        parts[:, _CHANGED] = self.comparison.differs(group.answers)[:, None]
+        parts[:, _CHANGED] = comparison.differs(group.answers)[:, None]
         parts[:, _UNKNOWN] = np.isnan(group.coded.observed[group.people])[
             :, self.cases.case.outcome if self.cases else 0, None
         ]
@@ -62,7 +62,7 @@ class _Tally:
         for at, (own, under_draws) in enumerate(zip(scores, self._scores(drawn), strict=True) if drawn else ()):
             deviations[:, at] = (group.weights[..., None, None] * (under_draws - own)).sum(1)
 
-        new, old = (plain.edges.after(each) for each in (self.comparison.change, self.comparison.versus))
+        new, old = (plain.edges.after(each) for each in (comparison.change, comparison.versus))
         distances = [(plain.edges.distance(new, j) - plain.edges.distance(old, j)).mean(1) for j in self.moved]
         moves = group.mean(group.imputations.by_person(np.reshape(distances, (-1, len(new.sure))).T[..., None]))
         into = self.groups.member[group.places], len(self.groups.labels), self.design.weights[group.places]
@@ -98,8 +98,8 @@ class _Tally:
 
     def _scores(self, people: Counterfactuals) -> tuple[Floats, Floats]:
         """Under `versus`, and how far the change takes them from there: [person, imputation, column, scenario]."""
-        versus, places = self.comparison.versus, people.group.places
-        new, old = people.under(self.comparison.change), people.under(versus) if versus.steps else 0.0
+        comparison = self.comparison.at(places := people.group.places)
+        new, old = people.under(comparison.change), people.under(comparison.versus) if comparison.versus.steps else 0.0
         if not self.cases:
             return people.scores + old, new - old
         after, before = (self.cases.holds(people.scores + each, places) * 1.0 for each in (new, old))

@@ -76,7 +76,11 @@ class People:
         for coded in self.cohort:
             own, counted = member[coded.places], answerable(self.fitted, coded)
             known = ~np.isnan(coded.observed) & counted[:, None]
-            flags = [counted, *(each.differs(coded.causes) & counted for each in comparisons), *known.T]
+            flags = [
+                counted,
+                *(each.at(coded.places).differs(coded.causes) & counted for each in comparisons),
+                *known.T,
+            ]
             if coded.waves:  # A person counts once in a group, however many of their rows lie in it.
                 cells = coded.waves.person * groups + own
                 counts += np.transpose(
@@ -94,18 +98,18 @@ class People:
         return Census(people, changed, with_outcome, sds, on_the_sample(self.fitted, self.cohort, answered))
 
     def posterior_means(
-        self, measure: Callable[[Counterfactuals], Floats], groups: Groups, questions: int = 1
+        self, measure: Callable[[Counterfactuals, Ints], Floats], groups: Groups, questions: int = 1
     ) -> Floats:
         """Each group's weighted mean of what the model gives for each person: [group, ...] from [person, ...].
 
-        It is over a random sample, which is smaller where `measure` asks many `questions`. A person for whom it gives
-        NaN is left out of that mean.
+        `measure` gets some people and their places. They come from a random sample, which is smaller where it asks
+        many `questions`. A person for whom it gives NaN is left out of that mean.
         """
         chosen = self.cohort.sampled(int(np.clip(_WHAT_IFS // questions, _FEWEST_PEOPLE, _MOST_PEOPLE)))
-        cohort, member = self.cohort.only(chosen), groups.member[chosen]
+        cohort, member, places = self.cohort.only(chosen), groups.member[chosen], np.flatnonzero(chosen)
 
         def sums(group: Group) -> Floats:
-            values = measure(Counterfactuals.of(group))
+            values = measure(Counterfactuals.of(group), places[group.places])
             parts = np.stack([np.nan_to_num(values), ~np.isnan(values)], -1)
             return summed(parts, member[group.places], len(groups.labels), group.coded.design.weights[group.people])
 

@@ -71,7 +71,7 @@ def _answers(
     fitted, everyone = people.fitted, Groups.everyone(people.size)
     noticeable = NOTICEABLE * np.array([outcome.span for outcome in fitted.codebook.outcomes])
 
-    def measure(some: Counterfactuals) -> Floats:
+    def measure(some: Counterfactuals, _: object) -> Floats:
         """[person; comparison; the three shares, and who is left unsupported; outcome]."""
         found = np.empty((len(some.group.people), len(comparisons), 4, len(noticeable)))
         for own, comparison in zip(found.swapaxes(0, 1), comparisons, strict=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ def contrast_of(comparison: Comparison, ignored: Collection[int] = ()) -> Contra
 
     def policy(change: Change) -> Policy | None:
         steps = tuple(step for step in change.steps if step.position not in ignored)
-        return Change(steps).apply if steps else None
+        return (lambda rows: Change(steps).at(rows.row_places).apply(rows.causes)) if steps else None
 
     return Contrast(policy(comparison.change), policy(comparison.versus))
 
@@ -89,7 +90,10 @@ class _Family(NamedTuple):
                 contrasts.append(contrast := contrast_of(comparison, causes))
                 contrasts += [Contrast(contrast.old)] if cases else []
 
-        scales, domains = [cause.scale for cause in fitted.codebook.causes], [each.differs for each in comparisons]
+        scales, domains = (
+            [cause.scale for cause in fitted.codebook.causes],
+            [partial(_differs, each) for each in comparisons],
+        )
         problems = [
             Problem(response, terms, contrasts, groups.member if len(groups.labels) > 1 else None, domains)
             for strata in ([None, groups.strata] if groups.strata is not None and groups.strata.any() else [None])
@@ -138,13 +142,18 @@ class _Family(NamedTuple):
         moves = {j: of_followers[:, self.response.column_of(j)] / weights for j in self.response.followers}
 
         def distances(rows: Rows) -> Floats:
-            moved = comparison.change.apply(rows.causes) - comparison.versus.apply(rows.causes)
+            own = comparison.at(rows.row_places)
+            moved = own.change.apply(rows.causes) - own.versus.apply(rows.causes)
             return summed(moved, problem.group_of(rows.row_places), problem.group_count, rows.corrected_weights)
 
         if items := [j for j in comparison.named if codebook.item_slopes[j].any()]:
             sums = np.sum(list(people.table.each(distances)), 0)
             moves |= {j: sums[:, j] / weights for j in items}
         return moves
+
+
+def _differs(comparison: Comparison, rows: Rows) -> Bools:
+    return comparison.at(rows.places).differs(rows.answers)
 
 
 def _ignored(fitted: Fitted, comparison: Comparison, outcome: int) -> frozenset[int]:

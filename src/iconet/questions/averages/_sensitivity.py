@@ -44,7 +44,7 @@ def sensitivity(
     stated = (tie or 0) / np.sqrt(1 - (tie or 0) ** 2) * stretches  # as slopes: [least, fitted, most; outcome]
     slopes, shared = np.union1d(SLOPES, stated), [ON_THE_MODEL, *people.census([], everyone.member).remarks]
 
-    def measure(some: Counterfactuals) -> Floats:
+    def measure(some: Counterfactuals, _: object) -> Floats:
         return np.stack([moves_with_ties(some, each, slopes.tolist()) for each in comparisons], 1)
 
     found = means(people, comparisons, everyone)
