@@ -233,7 +233,7 @@ def test_averages_say_what_waves_cannot_give(cohort, trial):
         (lambda: model.sensitivity(visits), "compared within people"),
         (lambda: model.mediation(visits, shift=BETTER, through="lonely"), "one row for each person"),
         (lambda: model.effect(visits, shift=BETTER, by="benefit"), "one row for each person"),
-        (lambda: model.effect(visits, set={"lonely": visits["poor_sleep"]}), "one value"),
+        (lambda: model.twins(visits, set={"lonely": visits["poor_sleep"]}), "one value"),
     ):
         with pytest.raises(iconet.InputError, match=message):
             ask()
