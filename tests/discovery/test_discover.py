@@ -223,7 +223,7 @@ def test_fit_chooses_each_outcomes_causes_and_keeps_what_is_adjusted_for(run, ta
     assert iconet.Study.load("m-study-2.toml") == model.study
     assert [outcome.causes for outcome in model.study.outcomes.values()] == [("sleep",), ("work",)]
     assert model.fitted.codebook.acts_on[-1].all()
-    assert model.effect(table, set={"tea": 0})["note"].str.contains("0 by assumption").all()
+    assert model.what_if(table, set={"tea": 0})["note"].str.contains("0 by assumption").all()
 
 
 def test_an_outcome_with_no_cause_found_still_makes_a_model(table):

@@ -180,3 +180,9 @@ def test_opening_a_model_and_asking_it_anything_imports_no_jax(root, varied_mode
             assert "jax" not in sys.modules, path
     """
     in_a_fresh_process(code, root / "tests/fitting/format-1", tmp_path)
+
+
+def test_the_evidence_alone_is_that_of_abduction(model, people):
+    coded = model.fitted.codebook.code(iconet.Survey(people.drop_nulls().head(300)))
+    estimator, rows = model.fitted.estimator, (coded.causes, coded.modelled)
+    assert estimator.log_evidence(*rows) == pytest.approx(estimator.abduce(*rows).log_evidence)

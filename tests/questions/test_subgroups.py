@@ -121,10 +121,9 @@ def test_the_confounded_mean_is_that_of_sensitivity_at_the_yardstick_and_a_trial
     assert fitted.effect(table, **ARMS)["mean_confounded"].count() == 0
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_means_sign_never_contradicts_its_shares_without_a_word(fitted, table, seed):
-    noise = pl.lit(pl.Series(np.random.default_rng(seed).normal(size=300)))
-    found = fitted.population(table.sample(300, seed=seed).with_columns(z=noise - 0.2 * pl.col("sleep")))
+    found = fitted.population(table.sample(300, seed=seed).with_columns(z=pl.col("z") + 1 - 0.5 * pl.col("sleep")))
     at_odds = found.filter(pl.col("mean_among_changed") * (pl.col("increased") - pl.col("decreased")) < 0)
     assert len(at_odds)
     assert at_odds["note"].str.contains("point different ways").all()

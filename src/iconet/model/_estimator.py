@@ -51,6 +51,9 @@ class EstimatorWith(Protocol[Own]):
     def abduce(self, causes: Floats, outcomes: Floats) -> Own:
         """The latent states that would give these outcomes, [row, outcome]."""
 
+    def log_evidence(self, causes: Floats, outcomes: Floats) -> Floats:
+        """That of the scenarios of `abduce`, without the cost of drawing them."""
+
     def outcomes(self, scenarios: Own, causes: Floats) -> Floats:
         """The outcomes under each scenario with any causes, in a new array: [row, outcome, scenario]."""
 

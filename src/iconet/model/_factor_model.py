@@ -110,6 +110,12 @@ class FactorModel:
         parts = [self._abduce(causes[rows], outcomes[rows]) for rows in _chunks(len(causes))]
         return FactorScenarios(causes, *(np.concatenate(part, dtype=np.float32) for part in zip(*parts, strict=True)))
 
+    def log_evidence(self, causes: Floats, outcomes: Floats) -> Floats:
+        parts = (
+            posterior(self._at(causes[rows])[0], self.structure.encode(outcomes[rows])) for rows in _chunks(len(causes))
+        )
+        return np.concatenate([part.log_likelihood for part in parts], dtype=np.float32)
+
     def outcomes(self, scenarios: FactorScenarios, causes: Floats) -> Floats:
         found = np.empty((len(causes), self.outcome_count, scenarios.count))
         # Outcomes that the same changed causes act on are worked out together.

@@ -86,6 +86,9 @@ class PaperEstimator:
         ranks = np.transpose([_rank(unit, known) for unit, known in zip(bottleneck.T, self.quantiles, strict=True)])
         return PaperScenarios((ndtri(ranks) * self.direction)[..., None], bottleneck, causes)
 
+    def log_evidence(self, causes: Floats, outcomes: Floats) -> Floats:
+        return self.abduce(causes, outcomes).log_evidence
+
     def outcomes(self, scenarios: PaperScenarios, causes: Floats) -> Floats:
         """The network ties each cause to each outcome, so an outcome is shown the changes in its own causes only."""
         bases = self.evidence.bases

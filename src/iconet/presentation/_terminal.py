@@ -106,7 +106,7 @@ def _writer(column: pl.Series) -> Callable[[Any], str]:
     if column.name in _SHARES:
         return _share
     if not column.dtype.is_float() or column.name in _LABELS:
-        return "{:,}".format if column.name in _COUNTS else format
+        return "{:,}".format if column.name in _COUNTS and column.dtype.is_integer() else format
     if re.fullmatch(r"p(_.+)?", column.name) and column.is_between(0, 1).all():  # An outcome may have such a name too.
         return _p_value
     largest = max((abs(value) for value in column.drop_nulls() if math.isfinite(value)), default=0)

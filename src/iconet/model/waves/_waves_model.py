@@ -118,6 +118,9 @@ class WavesModel:
         """Given all of the person's rows. With no `history`, each row is a person who was seen once."""
         return self._scenarios(causes, history or self._strangers(causes, outcomes), own_scores=True)
 
+    def log_evidence(self, causes: Floats, outcomes: Floats) -> Floats:
+        return self.abduce(causes, outcomes).log_evidence
+
     def outcomes(self, scenarios: WavesScenarios, causes: Floats) -> Floats:
         effects = self.effects.estimate + (self.effects.deviations if scenarios.drawn else np.zeros((1, 1, 1)))
         effects = effects * self.acts_on[self.structure.terms.cause].T

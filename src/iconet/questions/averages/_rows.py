@@ -110,8 +110,8 @@ def _sample(fitted: Fitted, people: _Answers) -> Rows:
 def _imputed(fitted: Fitted, answers: Floats, outcomes: Floats) -> tuple[Floats, Floats]:
     """Complete causes, [person, imputation, cause], and their chances given the person's outcomes too."""
     imputations = Imputations(*fitted.imputer.impute(answers, IMPUTATIONS))
-    scenarios = fitted.estimator.abduce(imputations.rows, np.repeat(outcomes, IMPUTATIONS, 0))
-    return imputations.values, imputations.weights(scenarios.log_evidence)
+    log_evidence = fitted.estimator.log_evidence(imputations.rows, np.repeat(outcomes, IMPUTATIONS, 0))
+    return imputations.values, imputations.weights(log_evidence)
 
 
 def _drawn(fitted: Fitted, answers: Floats, outcomes: Floats, count: int) -> Floats:
