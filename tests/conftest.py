@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,15 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# Each worker has one core, on which the threads of BLAS would only wait for each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+SLOW_FILES = {"test_surprises.py", "test_reproduce.py", "test_docs.py", "test_nhanes.py", "test_scale.py"}
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.name not in SLOW_FILES)
 
 
 @pytest.fixture(scope="session")

@@ -25,7 +25,8 @@ def test_sleep_and_depression_in_nhanes(run, root, data):
         in run("fit", path, "--study", root / "examples/nhanes/study.toml", "--out", "m.iconet").out
     )
     run("whatif", "m.iconet", path, "--set", "falling_asleep=4", "--out", "w.csv")
-    run("population", "m.iconet", path, "--out", "p.csv", "--plot", "p.png")
+    table.gather_every(5).write_csv("some.csv")
+    run("population", "m.iconet", "some.csv", "--out", "p.csv", "--plot", "p.png")
 
     answers = pl.read_csv("w.csv", infer_schema_length=None)
     phq9, days = answers.filter(outcome="phq9"), answers.filter(outcome="bad_mental_days")

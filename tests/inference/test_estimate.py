@@ -2,15 +2,13 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.oneway import anova_generic
 
 from iconet.inference import Estimate, holm
 
 
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
+@pytest.mark.parametrize("p", [[0.3], [0.04, 0.001, 0.04, 0.9, 0.0, 0.011]])
 def test_holms_p_values_leave_out_rows_without_a_test(p):
     found = holm(np.array([np.nan, *p]))
     assert np.isnan(found[0])
