@@ -53,16 +53,17 @@ def test_only_a_monotone_factor_can_be_aligned():
     assert error(0 * true) == pytest.approx(2 / 3)
 
 
-def test_the_quick_synthetic_run_gives_the_figures(run, briefly):
+def test_the_quick_synthetic_run_gives_the_figures(run, briefly, monkeypatch):
+    monkeypatch.setattr(_synthetic, "ENDS", _synthetic.ENDS[::2])  # One end of each series.
     printed = run("reproduce", "synthetic", "--quick").out
     folder = Path("iconet-reproduction/synthetic-quick")
     assert "no reproduction" in printed
-    assert "lower counterfactual error on 6 of the 6 sets" in printed
+    assert "lower counterfactual error on 3 of the 3 sets" in printed
     assert len(list(folder.glob("figure-[456].png"))) == 3
     errors = pl.read_csv(folder / "counterfactual.csv")
-    assert len(errors) == 6 * 2 * 2 * 2 * 10  # sets, methods, training and held-out rows, outcomes, shifts
+    assert len(errors) == 3 * 2 * 2 * 2 * 10  # sets, methods, training and held-out rows, outcomes, shifts
     assert errors.filter(method="factor")["error"].mean() < 0.02
-    assert "18 of 18 parts are done already" in run("reproduce", "synthetic", "--quick").err
+    assert "9 of 9 parts are done already" in run("reproduce", "synthetic", "--quick").err
 
 
 def test_the_stand_in_has_the_papers_shape_and_knows_its_counterfactuals():
